@@ -1,0 +1,4 @@
+from .errors import FitWarning as FitWarning
+from .errors import InputError as InputError
+from .threads import get_threads as get_threads
+from .threads import set_threads as set_threads

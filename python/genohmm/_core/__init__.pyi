@@ -1,0 +1,3 @@
+from . import engine, reads, sequences, threads, tracks
+
+__all__ = ["engine", "reads", "sequences", "threads", "tracks"]

@@ -1,0 +1,21 @@
+"""What genohmm raises and warns of."""
+
+import os
+from typing import Self
+
+
+class InputError(ValueError):
+    """Data, a file, a model or a setting that cannot be used. The message names the cause."""
+
+    @classmethod
+    def at(cls, path: str | os.PathLike[str], cause: str, line: int | None = None) -> Self:
+        """An error in a file; `line` counts from 1."""
+        return cls(f"{path}: {cause}" if line is None else f"{path}, line {line}: {cause}")
+
+
+class InputWarning(UserWarning):
+    """Part of the input was left out, or needs the user's attention."""
+
+
+class FitWarning(UserWarning):
+    """A fit gave a usable model, but the data did not determine all of it."""

@@ -1,0 +1,1 @@
+"""The EM and Gibbs drivers."""

@@ -1,0 +1,1 @@
+"""One recipe on the engine for each job. No method imports another."""

@@ -1,0 +1,1 @@
+"""Models: immutable, validated, and saved as JSON."""

@@ -1,0 +1,1 @@
+"""Figures, the HTML report, and the writer of a result's output folder."""

@@ -1,0 +1,18 @@
+//! `genohmm._core`: checks shapes, releases the GIL, calls, and maps errors.
+
+use pyo3::prelude::*;
+
+mod engine;
+mod error;
+mod reads;
+mod sequences;
+mod threads;
+mod tracks;
+
+#[pymodule]
+mod _core {
+    #[pymodule_export]
+    use crate::{
+        engine::engine, reads::reads, sequences::sequences, threads::threads, tracks::tracks,
+    };
+}

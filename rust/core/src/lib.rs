@@ -1,0 +1,4 @@
+//! The mathematics of genohmm. Knows nothing of Python, files or biology.
+
+pub mod parallel;
+pub mod words;

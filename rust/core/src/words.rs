@@ -1,0 +1,1 @@
+//! Counting words of a fixed length.

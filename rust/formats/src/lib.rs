@@ -1,0 +1,4 @@
+//! The large genomic files that polars cannot read or write fast enough.
+
+pub mod error;
+pub mod open;

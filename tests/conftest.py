@@ -1,0 +1,29 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+def absent(reason):
+    """Skip on a developer's machine, but never in CI."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    folder = os.environ.get("GENOHMM_DATA")
+    if not folder or not Path(folder).is_dir():
+        absent("GENOHMM_DATA does not name the folder of real data")
+    return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def chromhmm():
+    return shutil.which("ChromHMM") or absent("ChromHMM is not installed")
