@@ -20,7 +20,11 @@ static CHOSEN: AtomicUsize = AtomicUsize::new(0);
 fn checked(threads: Option<usize>, name: &str) -> PyResult<usize> {
     threads
         .filter(|n| (1..=MAX_THREADS).contains(n))
-        .ok_or_else(|| input_error(format!("{name} must be a whole number from 1 to {MAX_THREADS}")))
+        .ok_or_else(|| {
+            input_error(format!(
+                "{name} must be a whole number from 1 to {MAX_THREADS}"
+            ))
+        })
 }
 
 /// Runs `work` on the pool without the GIL. Ctrl-C cancels it and raises `KeyboardInterrupt`.
@@ -39,7 +43,8 @@ pub fn interruptible<R: Send, E: Display + Send>(
                 match receiver.recv_timeout(SIGNAL_INTERVAL) {
                     Ok(result) => return result.map_err(input_error),
                     Err(RecvTimeoutError::Timeout) => {
-                        Python::attach(|py| py.check_signals()).inspect_err(|_| cancel.request())?;
+                        Python::attach(|py| py.check_signals())
+                            .inspect_err(|_| cancel.request())?;
                     }
                     // The scope raises the worker's panic when it ends.
                     Err(error) => return Err(input_error(error)),
@@ -70,10 +75,16 @@ pub mod threads {
     #[pyfunction]
     pub fn get_threads() -> PyResult<usize> {
         // Counting cores reads cgroup files, which takes longer than a small call.
-        static CORES: std::sync::LazyLock<usize> =
-            std::sync::LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
-        match (CHOSEN.load(Ordering::Relaxed), std::env::var("GENOHMM_THREADS")) {
-            (0, Ok(text)) if !text.is_empty() => checked(text.trim().parse().ok(), "GENOHMM_THREADS"),
+        static CORES: std::sync::LazyLock<usize> = std::sync::LazyLock::new(|| {
+            std::thread::available_parallelism().map_or(1, usize::from)
+        });
+        match (
+            CHOSEN.load(Ordering::Relaxed),
+            std::env::var("GENOHMM_THREADS"),
+        ) {
+            (0, Ok(text)) if !text.is_empty() => {
+                checked(text.trim().parse().ok(), "GENOHMM_THREADS")
+            }
             (0, _) => Ok(*CORES),
             (chosen, _) => Ok(chosen),
         }
