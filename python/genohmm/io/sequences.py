@@ -1,0 +1,192 @@
+"""DNA from FASTA, GenBank and EMBL files, as symbols: a, c, g, t are 0 to 3, and -1 is missing."""
+
+import io
+import os
+import re
+import warnings
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from genohmm._core import sequences as core
+from genohmm.errors import InputError
+
+Symbols = NDArray[np.int8]
+SequenceFormat = Literal["fasta", "genbank", "embl"]
+
+MISSING = -1
+_LETTERS = np.frombuffer(b"ACGTN", dtype=np.uint8)
+_FASTA_WIDTH = 70
+_SIGNATURES: dict[SequenceFormat, bytes] = {
+    # FASTA may open with comments, or be one bare sequence.
+    "fasta": rb"(?i)\A\s*(?:[>;]|[acgtn\s\d]*[acgtn][acgtn\s\d]*\Z)",
+    "genbank": rb"(?m)^LOCUS ",
+    "embl": rb"(?m)^ID   ",
+}
+
+
+class Feature(NamedTuple):
+    """An entry of a GenBank or EMBL feature table."""
+
+    kind: str
+    parts: tuple[tuple[int, int], ...]  # 0-based and half-open
+    strand: str  # "+", "-" or "."
+    qualifiers: dict[str, str]
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    """A chromosome, contig or other sequence."""
+
+    name: str
+    symbols: Symbols
+    features: tuple[Feature, ...] = ()
+
+
+def encode(sequence: str | bytes) -> Symbols:
+    """Letters as symbols. Case, white space and digits do not matter; IUPAC codes are missing."""
+    return core.encode(sequence.encode() if isinstance(sequence, str) else sequence)
+
+
+def decode(symbols: Symbols) -> str:
+    """Symbols as upper-case letters, with N for missing."""
+    return _LETTERS[symbols].tobytes().decode()
+
+
+def reverse_complement(symbols: Symbols) -> Symbols:
+    """The other strand, in its own reading direction."""
+    return np.array([3, 2, 1, 0, MISSING], dtype=np.int8)[symbols[::-1]]
+
+
+def sequence_format(head: bytes) -> SequenceFormat | None:
+    """The format of a file that starts with `head`, if it is one of sequences."""
+    return next((name for name, sign in _SIGNATURES.items() if re.search(sign, head)), None)
+
+
+class SequenceFile:
+    """An open FASTA, GenBank or EMBL file, plain or gzipped, to be read once."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path)
+        self._file = core.SequenceFile(path)
+        head = self._file.peek()
+        found = sequence_format(head)
+        if found is None:
+            raise InputError.at(path, _why_not_sequences(head))
+        self.format = found
+
+    def __iter__(self) -> Iterator[Record]:
+        return self._fasta_records() if self.format == "fasta" else self._annotated_records()
+
+    def count_words_into(self, totals: NDArray[np.int64]) -> None:
+        """Add the file's words to `totals`, of 4**k entries. FASTA is held a block at a time."""
+        if self.format == "fasta":
+            self._file.count_fasta(totals)
+        else:
+            for record in self:
+                core.count_sequences([record.symbols], totals)
+
+    def _fasta_records(self) -> Iterator[Record]:
+        while batch := self._file.read_fasta():
+            for header, symbols in batch:
+                words = (header or "").split(maxsplit=1)
+                yield Record(words[0] if words else self._bare_name(), symbols)
+
+    def _bare_name(self) -> str:
+        return "_".join(Path(self.path.name.removesuffix(".gz")).stem.split())
+
+    def _annotated_records(self) -> Iterator[Record]:
+        from Bio import BiopythonParserWarning, SeqIO
+
+        text = io.TextIOWrapper(io.BufferedReader(_Bytes(self._file)), "utf-8", errors="replace")
+        entries = SeqIO.parse(text, self.format)  # type: ignore[no-untyped-call]
+        while True:
+            try:
+                with warnings.catch_warnings():
+                    # Biopython only warns of a cut-off file, among many harmless remarks.
+                    warnings.simplefilter("ignore", BiopythonParserWarning)
+                    warnings.filterwarnings("error", "Premature end|Expected sequence length")
+                    entry = next(entries, None)
+            except InputError:
+                raise
+            except (ValueError, AssertionError, LookupError, BiopythonParserWarning) as error:
+                raise InputError.at(self.path, f"damaged {self.format} record: {error}") from None
+            if entry is None:
+                return
+            yield self._record_of(entry)
+
+    def _record_of(self, entry: Any) -> Record:
+        # Some annotators leave the accession blank or fill it with a placeholder.
+        name = entry.name if entry.id in ("", ".", "unknown", "XXX", "<unknown id>") else entry.id
+        if not entry.seq.defined:
+            raise InputError.at(self.path, f"record {name} has features but no sequence")
+        try:
+            symbols = encode(bytes(entry.seq))
+        except InputError as error:
+            raise InputError.at(self.path, f"record {name}: {error}") from None
+        features = (_feature_of(feature) for feature in entry.features if feature.location)
+        return Record(name, symbols, tuple(feature for feature in features if feature.parts))
+
+
+def read_genome(paths: Iterable[str | os.PathLike[str]]) -> list[Record]:
+    """The records of all files, which must have distinct names and hold some a, c, g or t."""
+    records: list[Record] = []
+    origins: dict[str, Path] = {}
+    for file in map(SequenceFile, paths):
+        first = len(records)
+        for record in file:
+            if record.name in origins:
+                cause = f"a record named {record.name} is already in {origins[record.name]}"
+                raise InputError.at(file.path, f"{cause}; each needs its own name")
+            origins[record.name] = file.path
+            records.append(record)
+        if all(record.symbols.max(initial=MISSING) == MISSING for record in records[first:]):
+            raise InputError.at(file.path, "has no a, c, g or t: it is empty or all N")
+    if not records:
+        raise InputError("no sequence file was given")
+    return records
+
+
+def write_fasta(path: Path, entries: Iterable[tuple[str, Symbols]]) -> None:
+    """Write each header, without its `>`, and its symbols."""
+    with path.open("w", encoding="utf-8", newline="\n") as file:
+        for header, symbols in entries:
+            lines = re.findall(f".{{1,{_FASTA_WIDTH}}}", decode(symbols))
+            file.write("\n".join([f">{header}", *lines, ""]))
+
+
+class _Bytes(io.RawIOBase):
+    """The decompressed bytes of a sequence file, as a stream."""
+
+    def __init__(self, file: core.SequenceFile) -> None:
+        self._file = file
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._file.read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
+
+
+def _feature_of(feature: Any) -> Feature:
+    return Feature(
+        kind=feature.type,
+        # A part with a reference lies on another record.
+        parts=tuple((int(p.start), int(p.end)) for p in feature.location.parts if not p.ref),
+        strand={1: "+", -1: "-"}.get(feature.location.strand, "."),
+        qualifiers={key: values[0] for key, values in feature.qualifiers.items() if values},
+    )
+
+
+def _why_not_sequences(head: bytes) -> str:
+    if not head.strip():
+        return "the file is empty"
+    if head.startswith(b"@"):
+        return "this looks like FASTQ or SAM; expected FASTA, GenBank or EMBL"
+    return "expected FASTA (a first line that starts with '>'), GenBank or EMBL"
