@@ -1,3 +1,4 @@
+from ._core import __version__ as __version__
 from .errors import FitWarning as FitWarning
 from .errors import InputError as InputError
 from .signal.words import count_words as count_words

@@ -1,3 +1,5 @@
 from . import engine, reads, sequences, threads, tracks
 
-__all__ = ["engine", "reads", "sequences", "threads", "tracks"]
+__all__ = ["__version__", "engine", "reads", "sequences", "threads", "tracks"]
+
+__version__: str

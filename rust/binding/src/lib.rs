@@ -15,4 +15,8 @@ mod _core {
     use crate::{
         engine::engine, reads::reads, sequences::sequences, threads::threads, tracks::tracks,
     };
+
+    #[pymodule_export]
+    #[allow(non_upper_case_globals)]
+    const __version__: &str = env!("CARGO_PKG_VERSION");
 }

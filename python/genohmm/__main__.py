@@ -1,0 +1,3 @@
+from genohmm.cli.main import main
+
+raise SystemExit(main())

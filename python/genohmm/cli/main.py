@@ -1,0 +1,59 @@
+"""The entry point: finds the command, and turns what goes wrong into a message and a status."""
+
+import sys
+import warnings
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError
+
+from genohmm import __version__
+from genohmm.errors import FitWarning, InputError, InputWarning
+
+BAD_INPUT = 2
+INTERRUPTED = 130
+
+# Each names a module of this package with an `app`. Only the one that is asked for is imported.
+COMMANDS: dict[str, str] = {}
+
+app = App(
+    name="genohmm",
+    help="Fast, exact hidden Markov and semi-Markov models for genomes.",
+    help_format="plaintext",
+    help_formatter="plain",
+    help_epilogue="Example:\n  genohmm demo",
+    version=__version__,
+    result_action="return_value",
+    print_error=False,
+    exit_on_error=False,
+    suppress_keyboard_interrupt=False,
+)
+for name, summary in COMMANDS.items():
+    app.command(f"genohmm.cli.{name}:app", name=name, help=summary)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command line, and return its exit status."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("default", InputWarning)
+        warnings.simplefilter("default", FitWarning)
+        warnings.showwarning = lambda message, *_, **__: _say("warning", message)
+        try:
+            app(argv)
+        except KeyboardInterrupt:
+            return INTERRUPTED
+        except (CycloptsError, InputError) as error:
+            _say("error", error)
+            return BAD_INPUT
+        except OSError as error:
+            _say("error", f"{error.filename}: {error.strerror}" if error.filename else error)
+            return BAD_INPUT
+        except MemoryError:
+            _say("error", "there is not enough memory for this job")
+            return BAD_INPUT
+    return 0
+
+
+def _say(kind: str, message: object) -> None:
+    # Messages quote users' files, whose control characters must not reach the terminal.
+    line = "".join(c if c.isprintable() else " " for c in str(message))
+    print(f"genohmm: {kind}: {line}", file=sys.stderr)

@@ -1,0 +1,85 @@
+"""The options of every native command, and the way that each is run."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, ParamSpec, TypeVar
+
+from cyclopts import Parameter, validators
+
+from genohmm.cli.progress import progress_bar
+from genohmm.report.folder import OutputFolder
+from genohmm.threads import set_threads
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+Flag = Annotated[bool, Parameter(negative=(), show_default=False)]
+
+
+@Parameter(name="*", group="Shared options")
+@dataclass(frozen=True, kw_only=True)
+class Shared:
+    """The options of every native command.
+
+    Parameters
+    ----------
+    out
+        Folder for the results. By default it is named after the command.
+    seed
+        The same seed gives the same files.
+    threads
+        By default GENOHMM_THREADS, else every core.
+    quiet
+        Print only warnings and errors.
+    no_report
+        Do not write report.html.
+    """
+
+    out: Path | None = None
+    seed: Annotated[int, Parameter(validator=validators.Number(gte=0, lt=2**63))] = 1
+    threads: Annotated[int | None, Parameter(validator=validators.Number(gte=1, lt=2**31))] = None
+    quiet: Flag = False
+    no_report: Flag = False
+
+    def run(
+        self,
+        command: str,
+        method: Callable[P, R],
+        write: Callable[[R, OutputFolder], str],
+        /,
+        *args: P.args,
+        **kwargs: P.kwargs,
+    ) -> None:
+        """Call `method`, have `write` fill the output folder, and print the line that it returns.
+
+        A method with a `seed` or `progress` parameter gets it from here. Its other arguments go
+        into the summary, and those that are paths are never overwritten.
+        """
+        set_threads(self.threads)
+        call = inspect.signature(method).bind(*args, **kwargs)
+        call.apply_defaults()
+        folder = OutputFolder(
+            self.out or "-".join(["genohmm", *command.split()]),
+            command=command,
+            parameters={k: v for k, v in call.arguments.items() if k not in ("seed", "progress")},
+            seed=self.seed,
+            report=not self.no_report,
+        )
+        with folder, progress_bar(hidden=self.quiet) as progress:
+            supplied = {"seed": self.seed, "progress": progress}
+            call.arguments.update({k: v for k, v in supplied.items() if k in call.arguments})
+            result = method(*call.args, **call.kwargs)
+            progress("Writing", 0)
+            headline = write(result, folder)
+        if not self.quiet:
+            print(f"{headline}\nResults are in {folder.location}")
+
+
+DEFAULTS = Shared()
+
+
+def example(*lines: str) -> str:
+    """A command's `help_epilogue`."""
+    return "\n  ".join(["Example:", *lines])

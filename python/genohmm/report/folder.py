@@ -1,0 +1,183 @@
+"""The one writer of a result's output folder."""
+
+import errno
+import itertools
+import os
+import re
+import shutil
+import tempfile
+import warnings
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from types import TracebackType
+from typing import Any, Self
+
+import msgspec
+
+from genohmm import __version__
+from genohmm.errors import InputError, InputWarning
+
+SUMMARY = "summary.json"
+REPORT = "report.html"
+SUPERSEDED = "superseded"
+
+_UNSAFE_IN_NAMES = re.compile(r'^\.|[\x00-\x1f/\\:*?"<>|%]')
+
+
+class _EarlierRun(msgspec.Struct):
+    command: str
+    files: dict[str, str]
+
+
+class OutputFolder:
+    """A context in which a run writes its files; they get their names when it ends well.
+
+    Only a file that the same command wrote, and that is unchanged since, is ever overwritten.
+    Any other file in the way moves to `superseded/`, as does what is left of that command's last
+    run. Paths among `parameters` are inputs, and are never touched.
+    """
+
+    def __init__(
+        self,
+        location: str | os.PathLike[str],
+        *,
+        command: str = "python",
+        parameters: Mapping[str, object] | None = None,
+        seed: int | None = None,
+        report: bool = True,
+    ) -> None:
+        self.location = Path(location)
+        self.wants_report = report
+        self.summary: dict[str, Any] = {
+            "version": __version__,
+            "command": command,
+            "parameters": dict(parameters or {}),
+            "seed": seed,
+        }
+        """Becomes summary.json. Writers add their results to it."""
+        self._inputs: set[Path] = set()
+        self._names: dict[str, str] = {}
+        self.protect(_paths_in(self.summary["parameters"].values()))
+
+    def protect(self, inputs: Iterable[Path]) -> None:
+        """Name more inputs, such as the files that a sample sheet lists."""
+        self._inputs.update(path.resolve() for path in inputs)
+
+    def path(self, *parts: str) -> Path:
+        """Where to write the file of this name, after its subfolders if it has any.
+
+        The parts may hold users' names: what is unsafe in a file name is percent-encoded.
+        """
+        name = "/".join(_UNSAFE_IN_NAMES.sub(lambda c: f"%{ord(c[0]):02X}", p) for p in parts)
+        # Some file systems ignore case.
+        if (other := self._names.setdefault(name.casefold(), name)) != name:
+            raise InputError(f"the outputs {other} and {name} differ only in letter case")
+        path = self._staging / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return path
+
+    def __enter__(self) -> Self:
+        self._created = [p for p in (self.location, *self.location.parents) if not p.exists()]
+        try:
+            self.location.mkdir(parents=True, exist_ok=True)
+            self._staging = Path(tempfile.mkdtemp(prefix=".partial-", dir=self.location))
+        except OSError as error:
+            cause = "it is a file" if error.errno == errno.EEXIST else error.strerror
+            raise InputError.at(self.location, f"cannot write results there: {cause}") from None
+        return self
+
+    def __exit__(
+        self, kind: object, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        try:
+            if error is None:
+                self._publish()
+        finally:
+            shutil.rmtree(self._staging, ignore_errors=True)
+            for folder in itertools.takewhile(lambda f: not any(f.iterdir()), self._created):
+                folder.rmdir()
+
+    def _publish(self) -> None:
+        files = {name: _checksum(self._staging / name) for name in sorted(self._names.values())}
+        text = msgspec.json.encode({**self.summary, "files": files}, enc_hook=_plain)
+        self.path(SUMMARY).write_bytes(msgspec.json.format(text) + b"\n")
+
+        # The summary comes last, so that a folder with one is complete.
+        names = [name for name in (*files, SUMMARY) if not self._repeats_input(name)]
+        self._set_aside(self._in_the_way(names))
+        (self.location / SUMMARY).unlink(missing_ok=True)
+        for name in names:
+            (self.location / name).parent.mkdir(parents=True, exist_ok=True)
+            (self._staging / name).replace(self.location / name)
+
+    def _is_input(self, name: str) -> bool:
+        return (self.location / name).resolve() in self._inputs
+
+    def _repeats_input(self, name: str) -> bool:
+        """Whether an input already has this name and content; other content is an error."""
+        target = self.location / name
+        if not (self._is_input(name) and target.exists()):
+            return False
+        if _checksum(target) != _checksum(self._staging / name):
+            raise InputError.at(target, "a result would overwrite this input; use another --out")
+        return True
+
+    def _in_the_way(self, names: list[str]) -> list[str]:
+        """The files that must neither be overwritten nor pass for part of this run."""
+        try:
+            earlier = msgspec.json.decode((self.location / SUMMARY).read_bytes(), type=_EarlierRun)
+        except (OSError, msgspec.DecodeError):
+            earlier = _EarlierRun("", {})
+        rerun = earlier.command == self.summary["command"]
+
+        def replaceable(name: str) -> bool:
+            path = self.location / name
+            if not (rerun and path.is_file()):
+                return False
+            return name == SUMMARY or earlier.files.get(name) == _checksum(path)
+
+        taken = [n for n in names if os.path.lexists(self.location / n) and not replaceable(n)]
+        stale = [
+            name
+            for name in earlier.files.keys() - names
+            if (rerun or name == REPORT)
+            and (self.location / name).is_file()
+            and (self.location / name).resolve().is_relative_to(self.location.resolve())
+            and not self._is_input(name)
+        ]
+        return sorted(taken + stale)
+
+    def _set_aside(self, names: list[str]) -> None:
+        if not names:
+            return
+        folders = (self.location / SUPERSEDED / str(n) for n in itertools.count(1))
+        folder = next(f for f in folders if not f.exists())
+        for name in names:
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.location / name).rename(folder / name)
+        message = f"moved {len(names)} earlier file(s), such as {names[0]}, to {folder}"
+        warnings.warn(message, InputWarning, stacklevel=1)
+
+
+def _paths_in(values: Iterable[object]) -> Iterator[Path]:
+    for value in values:
+        if isinstance(value, Path):
+            yield value
+        elif isinstance(value, list | tuple):
+            yield from _paths_in(value)
+
+
+def _checksum(path: Path) -> str:
+    crc = 0
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            crc = zlib.crc32(block, crc)
+    return f"crc32:{crc:08x}"
+
+
+def _plain(value: Any) -> object:
+    """Paths, numpy values and polars tables in JSON's terms."""
+    if isinstance(value, os.PathLike):
+        return os.fsencode(value).decode(errors="replace")
+    return value.to_dicts() if hasattr(value, "to_dicts") else value.tolist()
