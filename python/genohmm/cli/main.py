@@ -13,7 +13,9 @@ BAD_INPUT = 2
 INTERRUPTED = 130
 
 # Each names a module of this package with an `app`. Only the one that is asked for is imported.
-COMMANDS: dict[str, str] = {}
+COMMANDS: dict[str, str] = {
+    "dna": "Find atypical and homogeneous regions of a genome, and count its words.",
+}
 
 app = App(
     name="genohmm",

@@ -16,6 +16,7 @@ from genohmm._core import sequences as core
 from genohmm.errors import InputError
 
 Symbols = NDArray[np.int8]
+SequencePaths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 SequenceFormat = Literal["fasta", "genbank", "embl"]
 
 MISSING = -1
@@ -132,23 +133,36 @@ class SequenceFile:
         return Record(name, symbols, tuple(feature for feature in features if feature.parts))
 
 
-def read_genome(paths: Iterable[str | os.PathLike[str]]) -> list[Record]:
-    """The records of all files, which must have distinct names and hold some a, c, g or t."""
-    records: list[Record] = []
+def path_list(files: SequencePaths) -> list[Path]:
+    """One file or several, as a list."""
+    paths = [Path(files)] if isinstance(files, str | os.PathLike) else list(map(Path, files))
+    if not paths:
+        raise InputError("no sequence file was given")
+    return paths
+
+
+def read_records(files: SequencePaths) -> Iterator[Record]:
+    """The records of all files, one at a time.
+
+    Their names must differ, and each file must hold some a, c, g or t.
+    """
     origins: dict[str, Path] = {}
-    for file in map(SequenceFile, paths):
-        first = len(records)
-        for record in file:
+    for path in path_list(files):
+        has_bases = False
+        for record in SequenceFile(path):
             if record.name in origins:
                 cause = f"a record named {record.name} is already in {origins[record.name]}"
-                raise InputError.at(file.path, f"{cause}; each needs its own name")
-            origins[record.name] = file.path
-            records.append(record)
-        if all(record.symbols.max(initial=MISSING) == MISSING for record in records[first:]):
-            raise InputError.at(file.path, "has no a, c, g or t: it is empty or all N")
-    if not records:
-        raise InputError("no sequence file was given")
-    return records
+                raise InputError.at(path, f"{cause}; each needs its own name")
+            origins[record.name] = path
+            has_bases = has_bases or record.symbols.max(initial=MISSING) != MISSING
+            yield record
+        if not has_bases:
+            raise InputError.at(path, "it has no a, c, g or t: its records are empty or all N")
+
+
+def read_genome(files: SequencePaths) -> list[Record]:
+    """All that `read_records` gives."""
+    return list(read_records(files))
 
 
 def write_fasta(path: Path, entries: Iterable[tuple[str, Symbols]]) -> None:

@@ -1,7 +1,7 @@
 """Tables as people save them, to and from polars."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 import polars as pl
@@ -44,11 +44,13 @@ def table_batches(
         )
 
 
-def write_table(path: str | os.PathLike[str], table: pl.DataFrame) -> None:
-    """Write tab-separated text with a header, in which no name can act as a formula."""
+def write_table(path: str | os.PathLike[str], table: pl.DataFrame | Iterable[pl.DataFrame]) -> None:
+    """Write a table, or its blocks of rows, as TSV in which no name can act as a formula."""
     text = pl.col(pl.String, pl.Categorical, pl.Enum).cast(pl.String)
-    safe = table.with_columns(text.str.replace(FORMULA, "'$0")).rename(as_text)
-    safe.write_csv(Path(path), separator="\t", null_value="NA")
+    with Path(path).open("wb") as file:
+        for number, block in enumerate([table] if isinstance(table, pl.DataFrame) else table):
+            safe = block.with_columns(text.str.replace(FORMULA, "'$0")).rename(as_text)
+            safe.write_csv(file, separator="\t", null_value="NA", include_header=number == 0)
 
 
 def _fields(

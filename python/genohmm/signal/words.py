@@ -42,15 +42,20 @@ def count_words_in(sequence: Dna, starts: ArrayLike, ends: ArrayLike, k: int) ->
 
 def zero_counts(k: int, *rows: int) -> Counts:
     """A table for the words of `k` letters, or `rows` of them."""
+    check_table_size(k, *rows)
+    return np.zeros((*rows, 4 ** int(k)), dtype=np.int64)
+
+
+def check_table_size(k: int, rows: int = 1) -> None:
+    """Refuse a word length, or a number of rows of counts, that is past the limit."""
     if not isinstance(k, int | np.integer) or not 1 <= k <= core.MAX_WORD_LENGTH:
         raise InputError(f"k must be a whole number from 1 to {core.MAX_WORD_LENGTH}, not {k!r}")
     words = 4 ** int(k)
-    if rows and rows[0] * words > MAX_COUNTS:
+    if rows * words > MAX_COUNTS:
         raise InputError(
-            f"{rows[0]:,} rows of {words:,} words are more than the limit of {MAX_COUNTS:,} counts;"
+            f"{rows:,} rows of {words:,} words are more than the limit of {MAX_COUNTS:,} counts;"
             " use a smaller k or fewer rows"
         )
-    return np.zeros((*rows, words), dtype=np.int64)
 
 
 def on_other_strand(table: NDArray[_Entry]) -> NDArray[_Entry]:

@@ -1,0 +1,2 @@
+from .counting import WordCounts as WordCounts
+from .counting import count as count
