@@ -1,5 +1,5 @@
-from . import engine, reads, sequences, threads, tracks
+from . import engine, reads, sequences, tables, threads, tracks
 
-__all__ = ["__version__", "engine", "reads", "sequences", "threads", "tracks"]
+__all__ = ["__version__", "engine", "reads", "sequences", "tables", "threads", "tracks"]
 
 __version__: str

@@ -6,6 +6,7 @@ mod engine;
 mod error;
 mod reads;
 mod sequences;
+mod tables;
 mod threads;
 mod tracks;
 
@@ -13,7 +14,8 @@ mod tracks;
 mod _core {
     #[pymodule_export]
     use crate::{
-        engine::engine, reads::reads, sequences::sequences, threads::threads, tracks::tracks,
+        engine::engine, reads::reads, sequences::sequences, tables::tables, threads::threads,
+        tracks::tracks,
     };
 
     #[pymodule_export]

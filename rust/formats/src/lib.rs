@@ -1,5 +1,11 @@
 //! The large genomic files that polars cannot read or write fast enough.
 
+pub mod batches;
+mod bgzf;
+pub mod bin_table;
+pub mod columns;
 pub mod error;
 pub mod fasta;
+pub mod lines;
 pub mod open;
+pub mod reads;
