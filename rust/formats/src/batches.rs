@@ -8,7 +8,7 @@ use genohmm_core::parallel::Cancel;
 
 use crate::bgzf::{self, Bgzf};
 use crate::error::FormatError;
-use crate::open::open_text;
+use crate::open::{BYTE_ORDER_MARK, open_text};
 
 /// One thread's share of a batch, small enough to stay in its cache.
 pub const PIECE_BYTES: usize = 1 << 18;
@@ -63,6 +63,9 @@ impl Batches {
             pending: Vec::new(),
         };
         batches.extend()?;
+        if batches.pending.starts_with(BYTE_ORDER_MARK) {
+            batches.discard(BYTE_ORDER_MARK.len());
+        }
         Ok(batches)
     }
 

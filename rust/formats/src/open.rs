@@ -8,7 +8,7 @@ use flate2::bufread::MultiGzDecoder;
 
 const BUFFER_BYTES: usize = 1 << 18;
 const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
-const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+pub(crate) const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
 /// The text in a plain, gzip or bgzip file, whatever its suffix, without a byte-order mark.
 pub fn open_text(path: &Path) -> io::Result<Box<dyn BufRead + Send>> {

@@ -1,0 +1,74 @@
+"""The table that says which file holds which mark of which sample."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from genohmm.errors import InputError
+from genohmm.io.tables import Column, read_table
+
+_COLUMNS = {
+    "sample": Column(str, ("sample", "cell", "cell_type"), position=0),
+    "mark": Column(str, position=1),
+    "file": Column(str, ("file", "path"), position=2),
+    "control": Column(str, ("control", "control_file"), position=3, optional=True),
+    "replicate": Column(str, optional=True),
+    "group": Column(str, optional=True),
+}
+_NO_FILE = {"na", "n/a", "none", ".", "-"}
+
+
+@dataclass(frozen=True)
+class Library:
+    """One row of a sample sheet. Rows of one sample and mark are replicates."""
+
+    sample: str
+    mark: str
+    file: Path
+    control: Path | None = None
+    replicate: str | None = None
+    group: str | None = None
+
+
+def read_sample_sheet(
+    path: str | os.PathLike[str], folder: Path | None = None, control_folder: Path | None = None
+) -> list[Library]:
+    """The rows of a sheet with a header, or of ChromHMM's cell-mark table.
+
+    Files are sought in `folder`, by default the sheet's own, and controls in `control_folder`,
+    by default the same.
+    """
+    folder = folder or Path(path).parent
+    libraries: list[Library] = []
+    groups: dict[str, str] = {}
+    for sample, mark, file, control, replicate, group, line in read_table(path, _COLUMNS).rows():
+        if "\t" in sample + mark:
+            raise InputError.at(path, "a name holds a tab", line)
+        if group and groups.setdefault(sample, group) != group:
+            cause = f"{sample} is in two groups, {groups[sample]} and {group}"
+            raise InputError.at(path, cause, line)
+        has_control = control and control.lower() not in _NO_FILE
+        control = _existing(control_folder or folder, control, path, line) if has_control else None
+        file = _existing(folder, file, path, line)
+        libraries.append(Library(sample, mark, file, control, replicate, group))
+    if not libraries:
+        raise InputError.at(path, "it lists no file")
+    return libraries
+
+
+def distinct_files(paths: Iterable[Path | None]) -> tuple[Path, ...]:
+    """Each file once, however its path is spelled."""
+    return tuple({path.resolve(): path for path in paths if path}.values())
+
+
+def files_of(libraries: Iterable[Library]) -> tuple[Path, ...]:
+    """Every file that the libraries name, controls included."""
+    return distinct_files(path for library in libraries for path in (library.file, library.control))
+
+
+def _existing(folder: Path, name: str, sheet: str | os.PathLike[str], line: int) -> Path:
+    path = folder / name
+    if not path.is_file():
+        raise InputError.at(sheet, f"there is no file {path}", line)
+    return path
