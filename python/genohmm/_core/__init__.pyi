@@ -1,5 +1,5 @@
-from . import engine, reads, sequences, tables, threads, tracks
+from . import engine, marks, reads, sequences, tables, threads, tracks
 
-__all__ = ["__version__", "engine", "reads", "sequences", "tables", "threads", "tracks"]
+__all__ = ["__version__", "engine", "marks", "reads", "sequences", "tables", "threads", "tracks"]
 
 __version__: str

@@ -11,7 +11,7 @@ from genohmm.io.layout import Column, Layout, find_layout, split, unquoted
 from genohmm.io.spreadsheet import FORMULA, as_text
 from genohmm.io.text import TextFile, refuse_rows
 
-__all__ = ["Column", "read_table", "table_batches", "write_table"]
+__all__ = ["Column", "parse_numbers", "read_table", "table_batches", "write_table"]
 
 _TYPES = {str: pl.String(), int: pl.Int64(), float: pl.Float64()}
 _MISSING_NUMBERS = ["", ".", "na", "n/a", "#n/a", "nan", "null", "none"]
@@ -33,7 +33,7 @@ def table_batches(
     path: str | os.PathLike[str], columns: Mapping[str, Column]
 ) -> Iterator[pl.DataFrame]:
     """`read_table` in pieces of bounded size."""
-    file = TextFile(path)
+    file = path if isinstance(path, TextFile) else TextFile(path)
     layout = find_layout(file, columns)
     numbers = {name: _NumberParser(file.path, name, column) for name, column in columns.items()}
     for lines in file.batches(split(layout.separator, quoted=False), after=layout.preamble):
@@ -42,6 +42,13 @@ def table_batches(
             _text(file.path, fields, name, column) if column.kind is str else numbers[name](fields)
             for name, column in columns.items()
         )
+
+
+def parse_numbers(
+    path: str | os.PathLike[str], rows: pl.DataFrame, columns: Mapping[str, Column]
+) -> pl.DataFrame:
+    """`rows`, which have a `line`, with these columns of text parsed as in `read_table`."""
+    return rows.with_columns(_NumberParser(Path(path), *column)(rows) for column in columns.items())
 
 
 def write_table(path: str | os.PathLike[str], table: pl.DataFrame | Iterable[pl.DataFrame]) -> None:

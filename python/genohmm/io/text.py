@@ -36,6 +36,11 @@ class TextFile:
             .filter(~text.str.contains(f"{_BLANK}|{_BROWSER_LINE}"))
         )
 
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    __str__ = __fspath__
+
     def head(self, lines: int, *, comments: bool = False) -> pl.DataFrame:
         """The first lines."""
         with self._reading():

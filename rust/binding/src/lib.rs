@@ -4,6 +4,7 @@ use pyo3::prelude::*;
 
 mod engine;
 mod error;
+mod marks;
 mod reads;
 mod sequences;
 mod tables;
@@ -14,8 +15,8 @@ mod tracks;
 mod _core {
     #[pymodule_export]
     use crate::{
-        engine::engine, reads::reads, sequences::sequences, tables::tables, threads::threads,
-        tracks::tracks,
+        engine::engine, marks::marks, reads::reads, sequences::sequences, tables::tables,
+        threads::threads, tracks::tracks,
     };
 
     #[pymodule_export]

@@ -2,10 +2,13 @@
 
 pub mod batches;
 mod bgzf;
+pub mod bigwig;
 pub mod bin_table;
 pub mod columns;
 pub mod error;
 pub mod fasta;
 pub mod lines;
+pub mod marks;
 pub mod open;
 pub mod reads;
+pub mod segments;
