@@ -13,6 +13,21 @@ class InputError(ValueError):
         return cls(f"{path}: {cause}" if line is None else f"{path}, line {line}: {cause}")
 
 
+class ImpossibleDataError(InputError):
+    """The model gives the data probability zero. `sequence` and `position` count from 0."""
+
+    def __init__(self, sequence: int, position: int) -> None:
+        super().__init__(sequence, position)
+        self.sequence = sequence
+        self.position = position
+
+    def __str__(self) -> str:
+        return (
+            f"the model cannot produce position {self.position} of sequence {self.sequence} "
+            "(counted from 0): no state that can be reached there allows it"
+        )
+
+
 class InputWarning(UserWarning):
     """Part of the input was left out, or needs the user's attention."""
 

@@ -1,0 +1,72 @@
+from collections.abc import Sequence
+from typing import Any, Self, TypeAlias, final
+
+import numpy as np
+from numpy.typing import NDArray
+
+from genohmm.model.data import Data
+
+__all__ = [
+    "Emission",
+    "Problem",
+    "Step",
+    "distinct_rows",
+    "instruction_sets",
+    "update_rows",
+    "use_instruction_set",
+    "word_codes",
+]
+
+_Floats: TypeAlias = NDArray[np.float64]
+_Path: TypeAlias = NDArray[np.int32]
+_Weighted: TypeAlias = tuple[Data, _Floats | _Path, Sequence[int]]
+
+@final
+class Emission:
+    def __new__(cls, name: str, states: int, width: int, parameters: Sequence[_Floats]) -> Self: ...
+    def log_densities(self, data: Data) -> _Floats: ...
+    def tally(self, evidence: Sequence[_Weighted]) -> _Floats: ...
+    def update(
+        self,
+        statistics: _Floats,
+        fixed: Sequence[NDArray[np.bool_]],
+        seed: int | None = None,
+        evidence: Sequence[_Weighted] = ...,
+    ) -> tuple[list[_Floats], list[int]]: ...
+    def simulate(self, path: _Path, seed: int, out: _Floats) -> None: ...
+
+@final
+class Step:
+    @staticmethod
+    def chain(start: _Floats, transitions: _Floats) -> Step: ...
+    def count_paths(self, paths: _Path, lengths: NDArray[np.int64]) -> _Floats: ...
+    def simulate(self, length: int, seed: int) -> _Path: ...
+
+@final
+class Problem:
+    def __new__(
+        cls, step: Step, emission: Emission, data: Data, classes: Sequence[int], log_space: bool
+    ) -> Self: ...
+    def log_likelihood(self) -> float: ...
+    def smooth(
+        self, estimates: Sequence[int] | None = None, column_of: Sequence[int] | None = None
+    ) -> tuple[float, _Floats, _Floats, _Floats]: ...
+    def decode(self) -> tuple[_Path, NDArray[np.float32], list[float]]: ...
+    def viterbi(self) -> tuple[_Path, list[float]]: ...
+    def sample_paths(self, draws: int, seed: int) -> tuple[_Path, float]: ...
+
+def distinct_rows(
+    rows: NDArray[np.uint8], most: int
+) -> tuple[NDArray[np.uint32], NDArray[np.uintp]] | None: ...
+def word_codes(
+    symbols: NDArray[Any], lengths: NDArray[np.int64], alphabet: int, order: int, out: NDArray[Any]
+) -> None: ...
+def update_rows(
+    old: _Floats,
+    counts: _Floats,
+    fixed: NDArray[np.bool_],
+    ties: Sequence[Sequence[int]],
+    seed: int | None = None,
+) -> _Floats: ...
+def instruction_sets() -> list[str]: ...
+def use_instruction_set(name: str) -> None: ...

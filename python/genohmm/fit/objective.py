@@ -1,0 +1,149 @@
+"""What a fit works on: the E step from a model to statistics, and the M step back."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Generic, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from genohmm._core import engine
+from genohmm.fit.constraints import Constraints, Freedom
+from genohmm.fit.prior import Evidence, Prior, PseudoData
+from genohmm.model.base import Method, Model
+from genohmm.model.checks import Floats
+from genohmm.model.data import Data
+from genohmm.model.emissions.base import Emission
+from genohmm.model.emissions.external import CustomEmission
+
+M = TypeVar("M", bound=Model)
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """Expected counts. Those of separate data under one model add."""
+
+    log_likelihood: float
+    step: Floats  # first states (K), then transitions (K x K)
+    emission: Floats  # in the family's own layout; for a custom emission, the posterior
+
+    def __add__(self, other: "Statistics") -> "Statistics":
+        return Statistics(self.log_likelihood + other.log_likelihood, self.step + other.step, self.emission + other.emission)
+
+    def first_states(self, states: int) -> Floats:
+        return self.step[:states]
+
+    def transitions(self, states: int) -> Floats:
+        return self.step[states : states + states**2].reshape(states, states)
+
+
+class Update(NamedTuple, Generic[M]):
+    model: M
+    floored: list[int]  # states whose spread was raised to its floor
+
+
+def expect(model: Model, data: Data, estimates: list[int] | None = None, method: Method = "auto") -> Statistics:
+    """The E step. `estimates` names the state whose emission each state helps to estimate."""
+    states = list(range(model.n_states))
+    is_custom = isinstance(model.emission, CustomEmission)
+    score, step, emission, posterior = model.problem(data, method).smooth(estimates or states, states if is_custom else None)
+    return Statistics(score, step, posterior if is_custom else emission)
+
+
+class Objective:
+    """Data, constraints and a prior, for a `model` and all that are fitted from it."""
+
+    def __init__(
+        self, model: Model, data: Data, constraints: Constraints | None = None, prior: Prior | None = None, method: Method = "auto"
+    ) -> None:
+        self.data = data
+        self.method = method
+        self.freedom = Freedom(model, constraints)
+        self.prior = PseudoData(model, data, prior, self.freedom.leaders)
+        if self.freedom.ties:
+            # Ties that have no closed form fail now, and not after the first pass.
+            self._update_rows("transitions", model, model.transitions, None)
+
+    def expect(self, model: Model) -> Statistics:
+        return expect(model, self.data, self.freedom.estimates, self.method)
+
+    def log_likelihood(self, model: Model) -> float:
+        return model.log_likelihood(self.data, method=self.method)
+
+    def log_prior(self, model: Model) -> float:
+        return self.prior.log_density(model, self.freedom.fixed)
+
+    def maximise(self, model: M, statistics: Statistics) -> Update[M]:
+        """The M step."""
+        return self._update(model, statistics, None, [])
+
+    def sweep(self, model: M, random: np.random.Generator) -> tuple[M, NDArray[np.int32], float]:
+        """Draws a path, and then parameters. Also returns the log-likelihood of `model`."""
+        path, score = model.problem(self.data, self.method).sample_paths(1, _seed(random))
+        evidence: list[Evidence] = [(self.data, path, self.freedom.estimates)]
+        if isinstance(model.emission, CustomEmission):
+            tally = np.eye(model.n_states)[path]
+        else:
+            tally = model.emission.native.tally(evidence) if isinstance(model.emission, Emission) else np.empty(0)
+        statistics = Statistics(score, model.step.count_paths(path, self.data.lengths), tally)
+        return self._update(model, statistics, random, evidence).model, path, score
+
+    def _update(self, model: M, statistics: Statistics, random: np.random.Generator | None, evidence: list[Evidence]) -> Update[M]:
+        emission, floored = model.emission, []
+        if isinstance(emission, Emission):
+            emission, floored = self._update_emission(emission, statistics.emission, random, evidence)
+        elif isinstance(emission, CustomEmission) and not self.freedom.fixes_emission:
+            x, weights = self.data.rows, statistics.emission.reshape(-1, model.n_states)
+            emission = emission.update(x, weights) if random is None else emission.draw(x, weights, random)
+        updated = model.replace(
+            start=self._update_rows("start", model, statistics.first_states(model.n_states), random),
+            transitions=self._update_rows("transitions", model, statistics.transitions(model.n_states), random),
+            emission=emission,
+        )
+        if "start" in self.freedom.stationary:
+            updated = updated.replace(start=updated.stationary())
+        if "initial" in self.freedom.stationary:
+            updated = updated.with_parameters({"initial": emission.stationary_words()})
+        return Update(updated, floored)
+
+    def _update_rows(self, name: str, model: Model, counts: Floats, random: np.random.Generator | None) -> Floats:
+        old = getattr(model, name)
+        rows, counts, fixed = np.atleast_2d(old, counts + self.prior.counts[name], self.freedom.fixed[name])
+        ties = self.freedom.ties if name == "transitions" else []
+        return engine.update_rows(rows, counts, fixed, ties, random and _seed(random)).reshape(old.shape)
+
+    def _update_emission(
+        self, emission: Emission, statistics: Floats, random: np.random.Generator | None, evidence: list[Evidence]
+    ) -> tuple[Emission, list[int]]:
+        old, freedom = emission.parameters, self.freedom
+        if self.prior.evidence:
+            statistics = statistics + emission.native.tally(self.prior.evidence)
+        if freedom.mirrors:
+            statistics = _pool_mirrors(statistics, old["probs"].shape, freedom.mirrors)
+        masks = [freedom.fixed[name].ravel() if name in freedom.fixed else np.ones(old[name].size, bool) for name in old]
+        seed = random and _seed(random)
+        new, floored = emission.native.update(statistics, masks, seed, evidence + self.prior.evidence if evidence else [])
+        arrays = {name: flat.reshape(old[name].shape)[freedom.leaders] for name, flat in zip(old, new, strict=True)}
+        return emission.replace(**arrays), floored
+
+
+def _seed(random: np.random.Generator) -> int:
+    return int(random.integers(2**63))
+
+
+def _pool_mirrors(statistics: Floats, shape: tuple[int, ...], pairs: list[tuple[int, int]]) -> Floats:
+    """Gives both states of a pair the word counts of both, each in its own direction."""
+    states, contexts, symbols = shape
+    pooled = statistics.copy()
+    counts = pooled[: states * contexts * symbols].reshape(states, -1)
+    mirror = _reverse_complements(contexts * symbols, symbols)
+    for one, other in pairs:
+        counts[one] = (counts[one] + counts[other, mirror]) / (1 + (one == other))
+        counts[other] = counts[one, mirror]
+    return pooled
+
+
+@cache
+def _reverse_complements(words: int, symbols: int) -> NDArray[np.intp]:
+    length = round(np.log(words) / np.log(max(symbols, 2)))
+    return np.arange(words)[::-1].reshape((symbols,) * length).T.ravel()

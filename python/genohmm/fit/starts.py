@@ -1,0 +1,59 @@
+"""Starting models, each state seeded from a stretch of the data that the others explain badly."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from genohmm.fit.prior import pooled, refit
+from genohmm.model.data import Data
+from genohmm.model.emissions.base import Emission
+from genohmm.model.emissions.symbols import Categorical, Markov
+from genohmm.model.hmm import HMM
+
+CANDIDATE_POSITIONS = 1 << 13
+# A seed's own weight, against that of the data as a whole.
+SEED_SHARE = 0.9
+
+
+def starting_models(blank: Emission, data: Data, states: int, random: np.random.Generator) -> Iterator[HMM]:
+    """Endless different starts, which take turns in how long they expect a state to last."""
+    overall = pooled(blank, data)
+    everything = overall.native.tally([(data, np.zeros(data.positions, np.int32), [0])])
+    while True:
+        for window, stay in _time_scales(overall):
+            window = max(min(window, data.positions // (2 * states)), 1)
+            count = max(CANDIDATE_POSITIONS // window, 8 * states)
+            starts = random.integers(data.positions - window + 1, size=count)
+            candidates = data.windows(starts, np.full(count, window))
+            background = everything * (window / data.positions * (1 - SEED_SHARE) / SEED_SHARE)
+            moves = random.dirichlet(np.full(states, 5.0), size=states)
+            yield HMM(
+                np.full(states, 1 / states),
+                (1 - stay) * moves + stay * np.eye(states),
+                _seed_states(overall, background, candidates, states, random),
+            )
+
+
+def _time_scales(emission: Emission) -> list[tuple[int, float]]:
+    """Positions in a seed, and the probability of staying. One symbol says little of a state."""
+    if isinstance(emission, Markov):
+        window = min(16 * emission.probs.size, 4096)
+        return [(window, 1 - 1 / window), (4 * window, 1 - 1 / (4 * window))]
+    if isinstance(emission, Categorical):
+        return [(4 * emission.width, 0.9), (3, 0.0), (16 * emission.width, 0.99), (8, 0.7)]
+    return [(1, 0.9), (3, 0.9), (1, 0.5), (2, 0.9)]
+
+
+def _seed_states(overall: Emission, background: np.ndarray, candidates: Data, states: int, random: np.random.Generator) -> Emission:
+    """As k-means++ does, with the shortfall in log-density as the squared distance."""
+    count, window = len(candidates.lengths), int(candidates.lengths[0])
+    own = np.zeros(window, np.int32)
+    best, seeds = np.full(count, -np.inf), []
+    chosen = int(random.integers(count))
+    for _ in range(states):
+        stretch = candidates.windows(np.array([chosen * window]), np.array([window]))
+        seeds.append(refit(overall, overall.native.tally([(stretch, own, [0])]) + background))
+        best = np.maximum(best, seeds[-1].log_densities(candidates).reshape(count, -1).sum(axis=1))
+        shortfall = best.max() - best + 1e-9
+        chosen = int(random.choice(count, p=shortfall / shortfall.sum()))
+    return overall.replace(**{n: np.concatenate([s.parameters[n] for s in seeds]) for n in overall.parameters})

@@ -1,0 +1,198 @@
+"""Observations as users give them, and as the engine reads them."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from genohmm._core import engine
+from genohmm.errors import InputError
+from genohmm.model.checks import first_index
+
+Array: TypeAlias = NDArray[Any]
+
+MAX_COUNT = 2**31 - 1
+
+
+@dataclass(frozen=True)
+class Coded:
+    """One sequence in compact form: position t holds `rows[codes[t]]`."""
+
+    codes: Array
+    rows: Array
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+
+@dataclass(frozen=True, eq=False)
+class Data:
+    """All sequences end to end. Wherever observations are taken, this skips their preparation."""
+
+    rows: Array  # (positions or codes, values a position), in the emission's own type
+    codes: Array | None  # (positions,): each one's row
+    lengths: NDArray[np.int64]
+    is_list: bool = False  # whether results come back as a list
+    labels: NDArray[np.int32] | None = None  # (positions,): each one's class, or -1
+    encoding: tuple[object, ...] = ()  # what an emission must have in common to read it
+
+    @property
+    def positions(self) -> int:
+        return len(self.rows if self.codes is None else self.codes)
+
+    def split(self, values: Array, axis: int = 0) -> list[Array]:
+        """One view of `values` for each sequence."""
+        ends = np.cumsum(self.lengths).tolist()
+        before = (slice(None),) * axis
+        return [values[*before, start:end] for start, end in zip([0, *ends], ends, strict=False)]
+
+    def windows(self, starts: Array, lengths: Array) -> Self:
+        """Stretches of the positions, each a sequence of its own."""
+        index = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
+        index += np.arange(len(index))
+        return replace(
+            self,
+            rows=self.rows[index] if self.codes is None else self.rows,
+            codes=None if self.codes is None else self.codes[index],
+            labels=None if self.labels is None else self.labels[index],
+            lengths=lengths.astype(np.int64),
+            is_list=True,
+        )
+
+
+class Sequences(NamedTuple):
+    """Observations before an emission has looked at their values."""
+
+    parts: list[Array | Coded]
+    lengths: NDArray[np.int64]
+    is_list: bool
+
+    @classmethod
+    def of(cls, x: Any, lengths: ArrayLike | None = None, ndim: int = 1) -> Self:
+        """`ndim` is the fewest axes that one sequence can have."""
+        is_list = _is_list_of_sequences(x, ndim)
+        parts = [_as_array(part) for part in (x if is_list else [x])]
+        sizes = np.array([len(part) for part in parts], dtype=np.int64)
+        if not sizes.any():
+            raise InputError("there are no observations")
+        if not sizes.all():
+            raise InputError(f"sequence {sizes.argmin()} is empty")
+        if lengths is None:
+            return cls(parts, sizes, is_list)
+        given = np.asarray(lengths)
+        if is_list:
+            raise InputError("lengths= cuts one array into sequences, but a list was given")
+        if given.ndim != 1 or given.dtype.kind not in "iu" or given.min(initial=1) < 1:
+            raise InputError("lengths must be a list of positive whole numbers")
+        if (total := sum(given.tolist())) != sizes[0]:
+            raise InputError(f"lengths sum to {total}, but there are {sizes[0]} observations")
+        return cls(parts, given.astype(np.int64), False)
+
+    @property
+    def row_shape(self) -> tuple[int, ...]:
+        first = self.parts[0]
+        return (first.rows if isinstance(first, Coded) else first).shape[1:]
+
+    def joined(self, shape: tuple[int, ...]) -> Array:
+        """All positions as rows, each of which was given in this `shape`."""
+        arrays = [p.rows[_checked_codes(p)] if isinstance(p, Coded) else p for p in self.parts]
+        return _join(arrays, shape)
+
+    def place(self, position: int) -> str:
+        sequence = int(np.searchsorted(np.cumsum(self.lengths), position, side="right"))
+        return f"position {position - self.lengths[:sequence].sum()} of sequence {sequence}"
+
+    def integers(self, shape: tuple[int, ...], low: int, high: int, missing: int) -> Array:
+        """The rows, if all their values are whole numbers from `low` to `high`, or NaN."""
+        values = self.joined(shape)
+        if values.dtype.kind == "f":
+            values = np.where(np.isnan(values), missing, values)
+            if (broken := values != np.rint(values)).any():
+                raise self.refusal(values, broken, "a whole number")
+        if values.min() < low or values.max() > high:
+            wanted = f"from {low} to {high}" + (f" ({missing} is missing)" if missing else "")
+            raise self.refusal(values, (values < low) | (values > high), wanted)
+        return values
+
+    def refusal(self, values: Array, wrong: NDArray[np.bool_], wanted: str) -> InputError:
+        row, column = first_index(wrong)
+        where = self.place(row) + (f", column {column}," if values.shape[1] > 1 else "")
+        return InputError(f"{where} holds {values[row, column]}, which is not {wanted}")
+
+    def compressed(self, convert: "Callable[[Sequences], Array]") -> tuple[Array, Array | None]:
+        """The distinct rows that `convert` gives and each position's code, where that pays."""
+        coded = [part for part in self.parts if isinstance(part, Coded)]
+        if len(coded) < len(self.parts):
+            rows = convert(self)
+            return _distinct(rows, most=max(256, len(rows) // 4))
+        dictionaries = Sequences.of([part.rows for part in coded])
+        rows, numbers = _distinct(convert(dictionaries), most=MAX_COUNT)
+        assert numbers is not None
+        new_codes = np.split(numbers, np.cumsum(dictionaries.lengths)[:-1])
+        codes = [new[_checked_codes(part)] for new, part in zip(new_codes, coded, strict=True)]
+        return rows, np.concatenate(codes)
+
+
+def _distinct(rows: Array, most: int) -> tuple[Array, Array | None]:
+    found = engine.distinct_rows(rows.view(np.uint8), min(most, MAX_COUNT))
+    if found is None:
+        return rows, None
+    codes, firsts = found
+    return (rows if len(firsts) == len(rows) else rows[firsts]), codes.astype(code_type(len(firsts)))
+
+
+def code_type(rows: int) -> np.dtype[Any]:
+    return np.min_scalar_type(rows - 1)
+
+
+def _is_list_of_sequences(x: Any, ndim: int) -> bool:
+    if not isinstance(x, list | tuple):
+        return False
+    if not x or isinstance(x[0], Coded):
+        return True
+    is_column = all(isinstance(row, list | tuple) and len(row) == 1 for row in x)
+    return _depth(x[0]) >= ndim + is_column
+
+
+def _depth(value: Any) -> int:
+    if isinstance(value, list | tuple):
+        return 1 + (_depth(value[0]) if value else 0)
+    return len(getattr(value, "shape", ()))
+
+
+def _as_array(part: Any) -> Array | Coded:
+    if isinstance(part, Coded):
+        return part
+    try:
+        array = np.asarray(part)
+        if isinstance(part, np.ma.MaskedArray):
+            array = part.astype(np.float64).filled(np.nan)
+        if array.dtype.kind == "O":
+            array = array.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"observations must be a regular array of numbers: {error}") from None
+    if array.ndim == 0 or array.dtype.kind not in "biuf":
+        raise InputError(f"observations must be an array of numbers, not {part!r:.60}")
+    return array
+
+
+def _checked_codes(part: Coded) -> Array:
+    codes = np.asarray(part.codes)
+    if codes.ndim != 1 or codes.dtype.kind not in "iu" or not 0 <= codes.min() <= codes.max() < len(part.rows):
+        raise InputError(f"codes must be one axis of whole numbers below {len(part.rows)}")
+    return codes
+
+
+def _join(arrays: list[Array], shape: tuple[int, ...]) -> Array:
+    # An axis of length one may be left out or, as with hmmlearn's columns, put in.
+    wanted = tuple(size for size in shape if size != 1)
+    for given in {array.shape[1:] for array in arrays}:
+        if tuple(size for size in given if size != 1) != wanted:
+            needed = ", ".join(["T", *map(str, shape)])
+            raise InputError(f"the emission needs observations of shape ({needed}), not (T, {', '.join(map(str, given))})")
+    width = math.prod(shape)
+    rows = [array.reshape(-1, width) for array in arrays]
+    return rows[0] if len(rows) == 1 else np.concatenate(rows)

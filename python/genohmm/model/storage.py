@@ -1,0 +1,98 @@
+"""Models as versioned JSON. Every release reads what earlier ones wrote."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from genohmm.atomic import replacing
+from genohmm.errors import InputError
+from genohmm.model.base import Model
+from genohmm.model.emissions.continuous import Gaussian, Logistic, MultivariateGaussian
+from genohmm.model.emissions.counts import Bernoulli, Binomial, NegativeBinomial, Poisson
+from genohmm.model.emissions.external import Precomputed
+from genohmm.model.emissions.symbols import Categorical, Markov
+from genohmm.model.hmm import HMM
+from genohmm.model.immutable import Immutable
+
+FORMAT = "genohmm-model"
+VERSION = 1
+
+_KINDS: dict[str, type[Immutable]] = {
+    kind.__name__: kind
+    for kind in (
+        HMM,
+        Bernoulli,
+        Binomial,
+        Categorical,
+        Gaussian,
+        Logistic,
+        Markov,
+        MultivariateGaussian,
+        NegativeBinomial,
+        Poisson,
+        Precomputed,
+    )
+}
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if type(value) in _KINDS.values():
+        return {"type": type(value).__name__, **value.arguments}
+    raise InputError(f"a {type(value).__name__} cannot be saved as JSON; pickle the model instead")
+
+
+def to_document(model: Model) -> dict[str, Any]:
+    """The model as plain lists and dictionaries."""
+    document = {"format": FORMAT, "version": VERSION, **_plain(model)}
+    plain: dict[str, Any] = msgspec.to_builtins(document, enc_hook=_plain)
+    return plain
+
+
+def _build(part: Any) -> Any:
+    if isinstance(part, list) and part and isinstance(part[0], dict):
+        return [_build(item) for item in part]
+    if not isinstance(part, dict):
+        return part
+    arguments = {name: value if name == "metadata" else _build(value) for name, value in part.items()}
+    kind = arguments.pop("type", None)
+    if kind not in _KINDS:
+        raise InputError(f"there is no type {kind!r}")
+    return _KINDS[kind](**arguments)
+
+
+def from_document(document: Any) -> Model:
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise InputError("this is JSON, but not a genohmm model")
+    version = document.get("version")
+    if version != VERSION:
+        raise InputError(f"format version {version} needs a newer genohmm; this one reads {VERSION}")
+    try:
+        model = _build({name: value for name, value in document.items() if name not in ("format", "version")})
+    except (TypeError, ValueError) as error:
+        raise InputError(f"the model is damaged: {error}") from None
+    if not isinstance(model, Model):
+        raise InputError(f"this is a {type(model).__name__}, not a whole model")
+    return model
+
+
+def save(model: Model, path: str | os.PathLike[str]) -> None:
+    text = msgspec.json.encode(to_document(model))
+    with replacing(path) as partial:
+        partial.write_bytes(text + b"\n")
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Reads a model that `save` wrote."""
+    try:
+        return from_document(msgspec.json.decode(Path(path).read_text(encoding="utf-8-sig")))
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise InputError.at(path, f"a genohmm model in JSON was expected: {error}") from None
+    except InputError as error:
+        raise InputError.at(path, str(error)) from None
+    except OSError as error:
+        raise InputError.at(path, error.strerror or str(error)) from None

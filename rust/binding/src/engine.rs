@@ -1,4 +1,0 @@
-use pyo3::prelude::*;
-
-#[pymodule(submodule)]
-pub mod engine {}

@@ -1,0 +1,225 @@
+//! The three arithmetics that one recursion runs in.
+
+use crate::simd::math::{exp, exp_in_range, ln, split_exponent};
+use crate::simd::*;
+
+/// Scaled arithmetic never underflows, because it raises emission weights and transitions that
+/// are not zero to these floors. It is trusted only while every predicted probability and every
+/// normaliser is zero or at least `LEAST_TRUSTED`: a floor then moves none by 1e-20 of itself.
+pub const LOG_LEAST_WEIGHT: f64 = -323.0;
+pub const LEAST_TRANSITION: f64 = 1e-80;
+pub const LEAST_TRUSTED: f64 = 1e-60;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Mode {
+    /// Probabilities, rescaled at each position. Fast, but see [`LEAST_TRUSTED`].
+    Scaled,
+    /// Their logarithms. Always right.
+    Log,
+    /// Logarithms, with the maximum in place of the sum: Viterbi.
+    Max,
+}
+
+/// Runs an expression with `$A` as the [`Arithmetic`] of a [`Mode`].
+macro_rules! in_arithmetic {
+    ($mode:expr, $A:ident => $body:expr) => {
+        match $mode {
+            Mode::Scaled => {
+                type $A = $crate::infer::arithmetic::Scaled;
+                $body
+            }
+            Mode::Log => {
+                type $A = $crate::infer::arithmetic::Log;
+                $body
+            }
+            Mode::Max => {
+                type $A = $crate::infer::arithmetic::Max;
+                $body
+            }
+        }
+    };
+}
+pub(crate) use in_arithmetic;
+
+/// The default methods are those of logarithms.
+pub trait Arithmetic {
+    const MODE: Mode;
+    const ZERO: f64 = f64::NEG_INFINITY;
+    const ONE: f64 = 0.0;
+
+    /// The sum of `term(0)` to `term(terms - 1)`.
+    fn sum<S: Simd>(simd: S, terms: usize, term: impl Fn(usize) -> Vector<S>) -> Vector<S>;
+
+    /// `a b + c`.
+    #[inline(always)]
+    fn times_plus<S: Simd>(simd: S, a: Vector<S>, b: Vector<S>, c: Vector<S>) -> Vector<S> {
+        let terms = [Self::times(a, b), c];
+        Self::sum(simd, 2, #[inline(always)] |index| terms[index])
+    }
+
+    #[inline(always)]
+    fn times<S: Simd>(a: Vector<S>, b: Vector<S>) -> Vector<S> {
+        a + b
+    }
+
+    /// `1/a`, but finite for zero, so that an impossible lane stays zero and never turns NaN.
+    #[inline(always)]
+    fn inverse<S: Simd>(a: Vector<S>) -> Vector<S> {
+        -a.max(f64::MIN)
+    }
+
+    #[inline(always)]
+    fn of_log<S: Simd>(_: S, log: Vector<S>) -> Vector<S> {
+        log
+    }
+
+    #[inline(always)]
+    fn log<S: Simd>(_: S, a: Vector<S>) -> Vector<S> {
+        a
+    }
+
+    #[inline(always)]
+    fn of_probability<S: Simd>(simd: S, probability: Vector<S>) -> Vector<S> {
+        ln(simd, probability)
+    }
+
+    #[inline(always)]
+    fn probability<S: Simd>(simd: S, a: Vector<S>) -> Vector<S> {
+        exp(simd, a)
+    }
+
+    /// The logarithm of the product of normalisers.
+    #[inline(always)]
+    fn log_product<S: Simd>(simd: S, factors: &[Lanes]) -> Vector<S> {
+        let mut sum = splat(simd, 0.0);
+        for factor in factors {
+            sum += factor.load(simd);
+        }
+        sum
+    }
+}
+
+pub struct Scaled;
+pub struct Log;
+pub struct Max;
+
+impl Arithmetic for Scaled {
+    const MODE: Mode = Mode::Scaled;
+    const ZERO: f64 = 0.0;
+    const ONE: f64 = 1.0;
+
+    #[inline(always)]
+    fn sum<S: Simd>(simd: S, terms: usize, term: impl Fn(usize) -> Vector<S>) -> Vector<S> {
+        let mut sum = splat(simd, -0.0);
+        for index in 0..terms {
+            sum += term(index);
+        }
+        sum
+    }
+
+    #[inline(always)]
+    fn times_plus<S: Simd>(_: S, a: Vector<S>, b: Vector<S>, c: Vector<S>) -> Vector<S> {
+        a.mul_add(b, c)
+    }
+
+    #[inline(always)]
+    fn times<S: Simd>(a: Vector<S>, b: Vector<S>) -> Vector<S> {
+        a * b
+    }
+
+    #[inline(always)]
+    fn inverse<S: Simd>(a: Vector<S>) -> Vector<S> {
+        a.max(LEAST_TRUSTED).recip()
+    }
+
+    /// Raises what is not zero to the least weight.
+    #[inline(always)]
+    fn of_log<S: Simd>(simd: S, log: Vector<S>) -> Vector<S> {
+        let raised = exp_in_range(simd, log.max(LOG_LEAST_WEIGHT));
+        (log.simd_gt(f64::NEG_INFINITY)).select(raised, splat(simd, 0.0))
+    }
+
+    #[inline(always)]
+    fn log<S: Simd>(simd: S, a: Vector<S>) -> Vector<S> {
+        ln(simd, a)
+    }
+
+    #[inline(always)]
+    fn of_probability<S: Simd>(_: S, probability: Vector<S>) -> Vector<S> {
+        probability
+    }
+
+    #[inline(always)]
+    fn probability<S: Simd>(_: S, a: Vector<S>) -> Vector<S> {
+        a
+    }
+
+    #[inline(always)]
+    fn log_product<S: Simd>(simd: S, factors: &[Lanes]) -> Vector<S> {
+        let (mut mantissa, mut least) = (splat(simd, 1.0), splat(simd, 1.0));
+        let mut twos = splat(simd, 0.0);
+        // Four trusted factors cannot underflow.
+        for four in factors.chunks(4) {
+            let mut product = splat(simd, 1.0);
+            for factor in four {
+                product *= factor.load(simd);
+            }
+            least = least.min(product);
+            let exponent;
+            (mantissa, exponent) = split_exponent(mantissa * product);
+            twos += exponent;
+        }
+        let log = twos.mul_add(std::f64::consts::LN_2, ln(simd, mantissa));
+        (least.simd_gt(0.0)).select(log, splat(simd, f64::NEG_INFINITY))
+    }
+}
+
+impl Arithmetic for Log {
+    const MODE: Mode = Mode::Log;
+
+    #[inline(always)]
+    fn sum<S: Simd>(simd: S, terms: usize, term: impl Fn(usize) -> Vector<S>) -> Vector<S> {
+        let largest = Max::sum(simd, terms, #[inline(always)] |index| term(index));
+        if terms == 1 {
+            return largest;
+        }
+        let rest = Scaled::sum(simd, terms, #[inline(always)] |index| exp(simd, term(index) - largest));
+        largest + ln(simd, rest)
+    }
+}
+
+impl Arithmetic for Max {
+    const MODE: Mode = Mode::Max;
+
+    #[inline(always)]
+    fn sum<S: Simd>(simd: S, terms: usize, term: impl Fn(usize) -> Vector<S>) -> Vector<S> {
+        if terms == 0 {
+            return splat(simd, Self::ZERO);
+        }
+        let mut largest = term(0);
+        for index in 1..terms {
+            largest = largest.max(term(index));
+        }
+        largest
+    }
+}
+
+/// Watches scaled values for one that is neither zero nor large enough to trust.
+pub struct Trust<S: Simd>(Vector<S>);
+
+impl<S: Simd> Trust<S> {
+    #[inline(always)]
+    pub fn new(simd: S) -> Self {
+        Self(splat(simd, 1.0))
+    }
+
+    #[inline(always)]
+    pub fn watch(&mut self, value: Vector<S>) {
+        self.0 = self.0.min(value.simd_gt(0.0).select(value, splat(value.simd, 1.0)));
+    }
+
+    #[inline(always)]
+    pub fn holds(&self) -> bool {
+        self.0.simd_ge(LEAST_TRUSTED).all_true()
+    }
+}

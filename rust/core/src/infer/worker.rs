@@ -1,0 +1,116 @@
+//! One thread's buffers, and the forward run through a batch that every pass begins with.
+
+use super::Problem;
+use super::arithmetic::{Arithmetic, Max, Mode, Scaled};
+use super::plan::Batch;
+use crate::error::Result;
+use crate::simd::*;
+use crate::step::Trellis;
+
+pub struct Worker<'a> {
+    problem: &'a Problem<'a>,
+    pub trellis: Trellis,
+}
+
+impl<'a> Worker<'a> {
+    pub fn new(problem: &'a Problem<'a>) -> Self {
+        let trellis = Trellis::new(problem.step.width());
+        Self { problem, trellis }
+    }
+
+    /// Fills the trellis from `trellis.entry`, in `mode` if that can be trusted and else in
+    /// logarithms. Returns the log score of each lane's block.
+    pub fn advance(&mut self, mode: Mode, batch: &Batch) -> Result<Lanes> {
+        self.problem.cancel.check()?;
+        for mode in [mode, Mode::Log] {
+            self.trellis.mode = mode;
+            let scale = self.load_emissions(batch);
+            if let Some(score) = self.problem.step.forward(batch, &mut self.trellis) {
+                return Ok(Lanes(std::array::from_fn(|lane| score.0[lane] + scale.0[lane])));
+            }
+        }
+        unreachable!("logarithms are always trusted")
+    }
+
+    /// Returns the logarithm of the factor that the weights were divided by.
+    fn load_emissions(&mut self, batch: &Batch) -> Lanes {
+        let Problem { source, labels, .. } = self.problem;
+        let states = source.states();
+        let mode = self.trellis.mode;
+        let emissions = self.trellis.emissions_for(batch.steps, states);
+        let ready_scale = if mode == Mode::Scaled { source.weights(batch, emissions) } else { None };
+        let (zero, one) = match ready_scale {
+            Some(_) => (Scaled::ZERO, Scaled::ONE),
+            None => {
+                source.log_densities(batch, emissions);
+                (Max::ZERO, Max::ONE)
+            }
+        };
+        vectorised!(simd => pad(simd, batch, states, one, emissions));
+        if let Some(labels) = labels {
+            vectorised!(simd => mask(simd, batch, labels, zero, emissions));
+        }
+        if ready_scale.is_some() || mode == Mode::Max {
+            return ready_scale.unwrap_or_default();
+        }
+        vectorised!(simd => {
+            let scale = unrolled!(states, k => subtract_largest(simd, k, emissions));
+            if mode == Mode::Scaled {
+                for emission in emissions {
+                    *emission = Scaled::of_log(simd, emission.load(simd)).into();
+                }
+            }
+            scale
+        })
+    }
+}
+
+#[inline(always)]
+fn pad<S: Simd>(simd: S, batch: &Batch, states: usize, one: f64, emissions: &mut [Lanes]) {
+    let lengths = batch.lengths().load(simd);
+    for step in batch.padded_steps() {
+        let live = lengths.simd_gt(step as f64);
+        for emission in &mut emissions[step * states..][..states] {
+            *emission = live.select(emission.load(simd), splat(simd, one)).into();
+        }
+    }
+}
+
+/// Rules out the states of other classes at each labelled position.
+#[inline(always)]
+fn mask<S: Simd>(simd: S, batch: &Batch, labels: &super::Labels, zero: f64, emissions: &mut [Lanes]) {
+    let known = batch.blocks.map(|block| &labels.of_positions[block.positions()]);
+    for (step, row) in emissions.chunks_exact_mut(labels.of_states.len()).enumerate() {
+        let label = Vector::from_fn(simd, #[inline(always)] |lane| f64::from(*known[lane].get(step).unwrap_or(&-1)));
+        let unknown = label.simd_lt(0.0);
+        for (emission, &class) in row.iter_mut().zip(labels.of_states) {
+            let allowed = unknown | label.simd_eq(f64::from(class));
+            *emission = allowed.select(emission.load(simd), splat(simd, zero)).into();
+        }
+    }
+}
+
+/// Makes the largest log-density at each position zero, and returns the sum of what it took.
+#[inline(always)]
+fn subtract_largest<S: Simd>(simd: S, states: usize, emissions: &mut [Lanes]) -> Lanes {
+    let mut scale = splat(simd, 0.0);
+    for row in emissions.chunks_exact_mut(states) {
+        let largest = Max::sum(simd, states, #[inline(always)] |state| row[state].load(simd));
+        scale += largest;
+        let shift = Max::inverse(largest);
+        for emission in row {
+            *emission = (emission.load(simd) + shift).into();
+        }
+    }
+    scale.into()
+}
+
+pub fn write_lane(vectors: &mut [Lanes], lane: usize, values: &[f64]) {
+    for (vector, &value) in vectors.iter_mut().zip(values) {
+        vector.0[lane] = value;
+    }
+}
+
+pub fn read_lane(vectors: &[Lanes], lane: usize) -> impl Iterator<Item = f64> + Clone {
+    vectors.iter().map(move |vector| vector.0[lane])
+}

@@ -1,0 +1,179 @@
+//! The step of a hidden Markov model: one transition matrix.
+
+use std::sync::OnceLock;
+
+use rand::RngExt;
+
+use super::operator::Operator;
+use super::{Step, Trellis, recursion};
+use crate::error::{Result, require};
+use crate::infer::arithmetic::{LEAST_TRANSITION, LEAST_TRUSTED, Log, Mode, Scaled, in_arithmetic};
+use crate::infer::plan::Batch;
+use crate::parallel::Cancel;
+use crate::random::{Random, pick};
+use crate::simd::transpose::Table;
+use crate::simd::*;
+
+/// Its statistics are the expected first states (K), then the expected transitions (K × K).
+pub struct Chain {
+    start: Vec<f64>,
+    log_start: Vec<f64>,
+    matrix: Vec<f64>,
+    /// By `Mode`, each made on first use.
+    transitions: [OnceLock<Transitions>; 3],
+}
+
+/// A transition matrix in the numbers of one arithmetic.
+pub struct Transitions {
+    pub forward: Operator,
+    pub backward: Operator,
+    /// Row j holds the transitions into state j.
+    pub into: Table,
+    /// Whether a state can become too unlikely for scaled arithmetic.
+    pub can_starve: bool,
+}
+
+impl Transitions {
+    pub fn new(mode: Mode, states: usize, matrix: &[f64]) -> Self {
+        let convert = |probability: f64| match mode {
+            Mode::Scaled if probability == 0.0 => 0.0,
+            Mode::Scaled => probability.max(LEAST_TRANSITION),
+            Mode::Log | Mode::Max => probability.ln(),
+        };
+        let mut into = Table::zeros(states, states);
+        for to in 0..states {
+            for (from, weight) in into.row_mut(to).iter_mut().enumerate() {
+                *weight = convert(matrix[from * states + to]);
+            }
+        }
+        let edges = matrix.iter().filter(|&&probability| probability > 0.0).count();
+        let operator = |weight: &dyn Fn(usize, usize) -> f64| {
+            if mode == Mode::Log || (edges + 2 * states) * 3 < states * states {
+                Operator::sparse(states, convert(0.0), weight)
+            } else {
+                Operator::dense(states, weight)
+            }
+        };
+        Self {
+            forward: operator(&|from, to| into.row(to)[from]),
+            backward: operator(&|to, from| into.row(to)[from]),
+            can_starve: mode == Mode::Scaled && matrix.iter().any(|&p| p < LEAST_TRUSTED),
+            into,
+        }
+    }
+}
+
+impl Chain {
+    pub fn new(start: Vec<f64>, matrix: Vec<f64>) -> Result<Self> {
+        let square = !start.is_empty() && matrix.len() == start.len() * start.len();
+        require(square, "the transitions need one row and one column for each state")?;
+        let valid = start.iter().chain(&matrix).all(|p| (0.0..=1.0).contains(p));
+        require(valid, "probabilities must lie between 0 and 1")?;
+        Ok(Self {
+            log_start: start.iter().map(|probability| probability.ln()).collect(),
+            start,
+            matrix,
+            transitions: Default::default(),
+        })
+    }
+
+    fn transitions(&self, mode: Mode) -> &Transitions {
+        self.transitions[mode as usize].get_or_init(|| Transitions::new(mode, self.states(), &self.matrix))
+    }
+}
+
+/// Unrolls for few states, except in logarithms, where loops are not what takes the time.
+macro_rules! kernel {
+    ($A:ident, $states:expr, $simd:ident, $k:ident => $body:expr) => {
+        if <$A as $crate::infer::arithmetic::Arithmetic>::MODE == Mode::Log {
+            let $k = $states;
+            vectorised!($simd => $body)
+        } else {
+            vectorised!($simd => unrolled!($states, $k => $body))
+        }
+    };
+}
+
+impl Step for Chain {
+    fn states(&self) -> usize {
+        self.start.len()
+    }
+
+    fn width(&self) -> usize {
+        self.states()
+    }
+
+    fn statistics_len(&self) -> usize {
+        self.start.len() + self.matrix.len()
+    }
+
+    fn start(&self) -> &[f64] {
+        &self.log_start
+    }
+
+    fn guess(&self) -> Vec<f64> {
+        vec![-(self.states() as f64).ln(); self.states()]
+    }
+
+    fn forward(&self, batch: &Batch, trellis: &mut Trellis) -> Option<Lanes> {
+        let transitions = self.transitions(trellis.mode);
+        in_arithmetic!(trellis.mode, A => kernel!(A, self.states(), simd, k => {
+            recursion::forward::<_, A>(simd, k, transitions, batch, trellis)
+        }))
+    }
+
+    fn smooth(&self, batch: &Batch, trellis: &mut Trellis, carry: &mut [Lanes], statistics: Option<&mut [f64]>) {
+        let (states, transitions) = (self.states(), self.transitions(trellis.mode));
+        let scaled = trellis.mode == Mode::Scaled;
+        if scaled {
+            kernel!(Scaled, states, simd, k => recursion::smooth::<_, Scaled>(simd, k, transitions, batch, trellis, carry));
+        } else {
+            kernel!(Log, states, simd, k => recursion::smooth::<_, Log>(simd, k, transitions, batch, trellis, carry));
+        }
+        let Some(statistics) = statistics else { return };
+        let (first, counts) = statistics.split_at_mut(states);
+        for lane in (0..LANES).filter(|&lane| batch.blocks[lane].offset == 0) {
+            for (count, posterior) in first.iter_mut().zip(&trellis.posterior) {
+                *count += posterior.0[lane];
+            }
+        }
+        let before = &trellis.forward[..batch.steps * states];
+        let (after, operator) = (&trellis.emissions[states..], &transitions.forward);
+        if scaled {
+            vectorised!(simd => operator.count::<_, Scaled>(simd, states, &self.matrix, before, after, counts));
+        } else {
+            vectorised!(simd => operator.count::<_, Log>(simd, states, &self.matrix, before, after, counts));
+        }
+    }
+
+    fn trace(&self, batch: &Batch, trellis: &mut Trellis, carry: &mut Lanes, path: &mut [Lanes]) {
+        let transitions = self.transitions(trellis.mode);
+        in_arithmetic!(trellis.mode, A => kernel!(A, self.states(), simd, k => {
+            recursion::trace::<_, A>(simd, k, transitions, batch, trellis, carry, path)
+        }));
+    }
+
+    fn count_path(&self, path: &[i32], statistics: &mut [f64]) {
+        let (first, counts) = statistics.split_at_mut(self.states());
+        let mut previous = None;
+        for run in path.chunk_by(|a, b| a == b) {
+            let state = run[0] as usize;
+            match previous.replace(state) {
+                None => first[state] += 1.0,
+                Some(from) => counts[from * first.len() + state] += 1.0,
+            }
+            counts[state * first.len() + state] += (run.len() - 1) as f64;
+        }
+    }
+
+    fn simulate(&self, random: &mut Random, path: &mut [i32], cancel: &Cancel) -> Result<()> {
+        let mut row = &self.start[..];
+        for out in path {
+            cancel.check()?;
+            let state = pick(row, random.random());
+            row = &self.matrix[state * row.len()..][..row.len()];
+            *out = state as i32;
+        }
+        Ok(())
+    }
+}

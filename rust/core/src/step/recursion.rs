@@ -1,0 +1,160 @@
+//! The recursions of a Markov chain through one batch, in any arithmetic. Each takes the number of
+//! states `k` so that it can be compiled for a fixed one.
+
+use super::chain::Transitions;
+use super::{Trellis, at_least, choose};
+use crate::infer::arithmetic::{Arithmetic, Mode, Scaled, Trust};
+use crate::infer::plan::Batch;
+use crate::simd::*;
+
+/// Scaled smoothing drops smaller posteriors, which keeps subnormal numbers out. It also keeps out
+/// the unbounded backward weights of states that cannot be reached.
+const LEAST_POSTERIOR: f64 = 1e-100;
+
+/// `forward[t] = predicted × emissions[t]`, and the next `predicted` is its image over its sum.
+#[inline(always)]
+pub fn forward<S: Simd, A: Arithmetic>(
+    simd: S,
+    k: usize,
+    transitions: &Transitions,
+    batch: &Batch,
+    trellis: &mut Trellis,
+) -> Option<Lanes> {
+    let mut registers = [Lanes::default(); 4];
+    let predicted = if k <= 4 { &mut registers[..k] } else { &mut trellis.scratch[..k] };
+    let mut trust = Trust::new(simd);
+    for (predicted, entry) in predicted.iter_mut().zip(&trellis.entry) {
+        *predicted = A::of_log(simd, entry.load(simd)).into();
+        trust.watch(predicted.load(simd));
+    }
+    let norms = at_least(&mut trellis.norms, batch.steps);
+    let inverses = at_least(&mut trellis.inverse_norms, batch.steps);
+    let rows = at_least(&mut trellis.forward, batch.steps * k).chunks_exact_mut(k);
+    let steps = rows.zip(trellis.emissions.chunks_exact(k));
+    for ((forward, emissions), (norm, inverse_norm)) in steps.zip(norms.iter_mut().zip(inverses)) {
+        for state in 0..k {
+            forward[state] = A::times(predicted[state].load(simd), emissions[state].load(simd)).into();
+        }
+        let sum = A::sum(simd, k, #[inline(always)] |state| forward[state].load(simd));
+        let inverse = A::inverse(sum);
+        (*norm, *inverse_norm) = (sum.into(), inverse.into());
+        transitions.forward.apply::<S, A>(simd, forward, #[inline(always)] |state, sum| {
+            predicted[state] = A::times(sum, inverse).into();
+        });
+        if A::MODE == Mode::Scaled && transitions.can_starve {
+            for predicted in &*predicted {
+                trust.watch(predicted.load(simd));
+            }
+        }
+    }
+    let lengths = batch.lengths().load(simd);
+    for step in batch.padded_steps() {
+        let live = lengths.simd_gt(step as f64);
+        norms[step] = live.select(norms[step].load(simd), splat(simd, A::ONE)).into();
+    }
+    if A::MODE == Mode::Scaled {
+        for norm in &*norms {
+            trust.watch(norm.load(simd));
+        }
+        if !trust.holds() {
+            return None;
+        }
+    }
+    for (exit, predicted) in trellis.exit.iter_mut().zip(predicted) {
+        *exit = A::log(simd, predicted.load(simd)).into();
+    }
+    Some(A::log_product(simd, norms).into())
+}
+
+/// Replaces `emissions[t + 1]` by the ratio of posterior to predicted probability there, over
+/// `norms[t]`. The posterior of a transition is then `forward[t] × weight × emissions[t + 1]`.
+#[inline(always)]
+pub fn smooth<S: Simd, A: Arithmetic>(
+    simd: S,
+    k: usize,
+    transitions: &Transitions,
+    batch: &Batch,
+    trellis: &mut Trellis,
+    carry: &mut [Lanes],
+) {
+    let (zero, one) = (splat(simd, A::ZERO), splat(simd, A::ONE));
+    let (steps, inverses) = (batch.steps, &trellis.inverse_norms[..batch.steps]);
+    let final_steps = batch.final_steps().load(simd);
+    let goes_on = final_steps.simd_lt(0.0) & batch.lengths().load(simd).simd_gt(0.0);
+    let first_end = batch.padded_steps().start.saturating_sub(1);
+    let emissions = &mut trellis.emissions[..(steps + 1) * k];
+    for (state, ratio) in emissions[steps * k..].iter_mut().enumerate() {
+        let (posterior, log_predicted) = (carry[state].load(simd), trellis.exit[state].load(simd));
+        let reached = goes_on & log_predicted.simd_gt(f64::NEG_INFINITY);
+        let over_predicted = A::of_log(simd, -log_predicted);
+        let value = A::times(A::of_probability(simd, posterior), over_predicted);
+        *ratio = reached.select(A::times(value, inverses[steps - 1].load(simd)), zero).into();
+    }
+    let posteriors = at_least(&mut trellis.posterior, steps * k);
+    for step in (0..steps).rev() {
+        let (emissions, ratios) = emissions[step * k..][..2 * k].split_at_mut(k);
+        let forward = &trellis.forward[step * k..][..k];
+        let posteriors = &mut posteriors[step * k..][..k];
+        let inverse_before = if step > 0 { inverses[step - 1].load(simd) } else { one };
+        transitions.backward.apply::<S, A>(simd, ratios, #[inline(always)] |state, mut backward| {
+            if step >= first_end {
+                backward = final_steps.simd_eq(step as f64).select(inverses[step].load(simd), backward);
+            }
+            let posterior = A::probability(simd, A::times(forward[state].load(simd), backward));
+            let ratio = A::times(A::times(emissions[state].load(simd), inverse_before), backward);
+            posteriors[state] = posterior.into();
+            emissions[state] = posterior.simd_gt(LEAST_POSTERIOR).select(ratio, zero).into();
+        });
+    }
+    // Rounding must not add up along a stripe, and large logarithms round coarsely.
+    let drifting = if A::MODE == Mode::Scaled { 1 } else { steps };
+    for row in posteriors.chunks_exact_mut(k).take(drifting) {
+        let inverse = Scaled::inverse(Scaled::sum(simd, k, #[inline(always)] |state| row[state].load(simd)));
+        for posterior in row {
+            *posterior = (posterior.load(simd) * inverse).into();
+        }
+    }
+    carry.copy_from_slice(&posteriors[..k]);
+}
+
+/// Picks each state by `forward[t] × the transition into the state picked after it`.
+#[inline(always)]
+pub fn trace<S: Simd, A: Arithmetic>(
+    simd: S,
+    k: usize,
+    transitions: &Transitions,
+    batch: &Batch,
+    trellis: &mut Trellis,
+    carry: &mut Lanes,
+    path: &mut [Lanes],
+) {
+    let mut registers = [Lanes::default(); 4];
+    let weights = if k <= 4 { &mut registers[..k] } else { &mut trellis.scratch[..k] };
+    let final_steps = batch.final_steps().load(simd);
+    let first_end = batch.padded_steps().start.saturating_sub(1);
+    let mut next = carry.load(simd);
+    for step in (0..batch.steps).rev() {
+        if k <= 4 {
+            // For so few states, selecting is quicker than gathering.
+            for (from, weight) in weights.iter_mut().enumerate() {
+                let mut into = splat(simd, transitions.into.row(0)[from]);
+                for to in 1..k {
+                    into = next.simd_eq(to as f64).select(splat(simd, transitions.into.row(to)[from]), into);
+                }
+                *weight = into.into();
+            }
+        } else {
+            transitions.into.gather(simd, &next.to_array().map(|state| state as u32), weights);
+        }
+        for (weight, forward) in weights.iter_mut().zip(&trellis.forward[step * k..][..k]) {
+            let mut product = A::times(forward.load(simd), weight.load(simd));
+            if step >= first_end {
+                product = final_steps.simd_eq(step as f64).select(forward.load(simd), product);
+            }
+            *weight = product.into();
+        }
+        next = choose::<S, A>(simd, weights, path[step].load(simd));
+        path[step] = next.into();
+    }
+    *carry = next.into();
+}
