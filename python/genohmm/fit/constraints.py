@@ -51,7 +51,9 @@ class Freedom:
 
         self.fixed = _fixed_masks(model, given.fixed)
         self.fixes_emission = "emission" in _names(given.fixed)
-        self.ties = [[state(i) * states + state(j) for i, j in tie] for tie in given.tied_transitions]
+        self.ties = [
+            [state(i) * states + state(j) for i, j in tie] for tie in given.tied_transitions
+        ]
         self.mirrors = [(state(a), state(b)) for a, b in given.mirrored_emissions]
         self.stationary = set(_names(given.stationary))
         # The state whose emission each state has, and the one that it helps to estimate.
@@ -60,18 +62,27 @@ class Freedom:
             for member in group:
                 self.leaders[state(member)] = state(group[0])
         passive = {state(index) for index in given.passive_states}
-        self.estimates = [-1 if own in passive else leader for own, leader in enumerate(self.leaders)]
+        self.estimates = [
+            -1 if own in passive else leader for own, leader in enumerate(self.leaders)
+        ]
         self.shares_emissions = self.leaders != list(range(states))
         self._check(model, given)
 
     def _check(self, model: Model, given: Constraints) -> None:
         grouped = [member for group in given.tied_emissions for member in group]
-        grouped += [member for pair in self.mirrors for member in set(pair) if self.leaders[member] != member]
+        grouped += [
+            member
+            for pair in self.mirrors
+            for member in set(pair)
+            if self.leaders[member] != member
+        ]
         mirrored = [member for pair in self.mirrors for member in set(pair)]
         if len(set(grouped)) < len(grouped) or len(set(mirrored)) < len(mirrored):
             raise InputError("a state's emission is tied twice")
         if (grouped or given.passive_states) and not isinstance(model.emission, Emission):
-            raise InputError("only a built-in emission can be tied; a custom one ties in its update")
+            raise InputError(
+                "only a built-in emission can be tied; a custom one ties in its update"
+            )
         is_markov = isinstance(model.emission, Markov)
         if self.mirrors and not is_markov:
             raise InputError("mirrored_emissions needs a Markov emission")
@@ -85,16 +96,24 @@ class Freedom:
 
     def count(self, model: Model) -> int:
         """The number of free parameters."""
-        fixed = self.fixed | {name: np.ones_like(self.fixed[name]) for name in self.stationary & set(self.fixed)}
+        fixed = self.fixed | {
+            name: np.ones_like(self.fixed[name]) for name in self.stationary & set(self.fixed)
+        }
         free = ~fixed["transitions"]
         # Rows that are tied into the same groups alone also share the rule that they sum to 1.
         tie_of = {entry: -1 - index for index, tie in enumerate(self.ties) for entry in tie}
         groups = np.arange(free.size)
         groups[list(tie_of)] = list(tie_of.values())
-        rows = {frozenset(row[mask].tolist()) for row, mask in zip(groups.reshape(free.shape), free, strict=True) if mask.any()}
+        rows = {
+            frozenset(row[mask].tolist())
+            for row, mask in zip(groups.reshape(free.shape), free, strict=True)
+            if mask.any()
+        }
         total = len(frozenset().union(*rows)) - len(rows) + max(int((~fixed["start"]).sum()) - 1, 0)
         if not isinstance(model.emission, Emission):
-            return total + (0 if self.fixes_emission else getattr(model.emission, "n_parameters", 0))
+            return total + (
+                0 if self.fixes_emission else getattr(model.emission, "n_parameters", 0)
+            )
         owners = set(self.leaders) - {b for a, b in self.mirrors if a != b}
         return total + int(model.emission.free_entries(fixed)[sorted(owners)].sum())
 
@@ -103,9 +122,13 @@ class Freedom:
         if self.reshapes_start or -1 in self.estimates:
             return False
         permuted = model.permute(order).parameters
-        masks = {n: m[np.ix_(order, order)] if n == "transitions" else m[order] for n, m in self.fixed.items()}
+        masks = {
+            n: m[np.ix_(order, order)] if n == "transitions" else m[order]
+            for n, m in self.fixed.items()
+        }
         return all(
-            np.array_equal(mask, masks[name]) and np.array_equal(model.parameters[name][mask], permuted[name][mask])
+            np.array_equal(mask, masks[name])
+            and np.array_equal(model.parameters[name][mask], permuted[name][mask])
             for name, mask in self.fixed.items()
         )
 
@@ -114,10 +137,14 @@ def _names(names: Collection[str]) -> Collection[str]:
     return [names] if isinstance(names, str) else names
 
 
-def _fixed_masks(model: Model, fixed: Collection[str] | Mapping[str, ArrayLike]) -> dict[str, NDArray[np.bool_]]:
+def _fixed_masks(
+    model: Model, fixed: Collection[str] | Mapping[str, ArrayLike]
+) -> dict[str, NDArray[np.bool_]]:
     values = model.parameters
     masks = {
-        name: array == 0 if model.domains[name] in (Domain.SIMPLEX, Domain.PROBABILITY) else np.zeros(array.shape, dtype=bool)
+        name: array == 0
+        if model.domains[name] in (Domain.SIMPLEX, Domain.PROBABILITY)
+        else np.zeros(array.shape, dtype=bool)
         for name, array in values.items()
     }
     for name, array in values.items():
@@ -131,6 +158,8 @@ def _fixed_masks(model: Model, fixed: Collection[str] | Mapping[str, ArrayLike])
         for target in own if name == "emission" else [name]:
             mask, shape = np.asarray(given), values[target].shape
             if mask.dtype != bool or mask.shape != shape[: mask.ndim]:
-                raise InputError(f"the mask for {target} must be True or False, with shape {shape} or one a state")
+                raise InputError(
+                    f"the mask for {target} must be boolean, of shape {shape} or one a state"
+                )
             masks[target] |= mask.reshape(mask.shape + (1,) * (len(shape) - mask.ndim))
     return masks

@@ -37,4 +37,5 @@ def effective_sample_size(draws: Floats) -> Floats:
     pairs = correlations[: length - length % 2].reshape(length // 2, 2, -1).sum(axis=1)
     time = 2 * np.minimum.accumulate(pairs.clip(0), axis=0).sum(axis=0) - 1
     size = count * length
-    return np.where(moves, size / np.maximum(time, 1 / np.log10(max(size, 10))), size)
+    sizes: Floats = size / np.maximum(time, 1 / np.log10(max(size, 10)))
+    return np.where(moves, sizes, size)

@@ -62,7 +62,9 @@ class _Point(NamedTuple, Generic[M]):
 class Climb(Generic[M]):
     """One run of EM, which can be advanced a little at a time."""
 
-    def __init__(self, model: M, objective: Objective, *, max_iter: int, tol: float, accelerate: bool = True) -> None:
+    def __init__(
+        self, model: M, objective: Objective, *, max_iter: int, tol: float, accelerate: bool = True
+    ) -> None:
         if not tol >= 0:
             raise InputError(f"tol must be zero or more, not {tol!r}")
         self.objective = objective
@@ -90,7 +92,9 @@ class Climb(Generic[M]):
             self._accept(self._leap(before.model, self.current))
         gain, rounding = self.current.value - before.value, ROUNDING * abs(self.current.value)
         if self.tol > 0 and abs(gain) < max(self.tol, rounding):
-            is_best = gain >= -rounding and self.current.value >= self.best.value - max(self.tol, rounding)
+            is_best = gain >= -rounding and self.current.value >= self.best.value - max(
+                self.tol, rounding
+            )
             self._stalled = "converged" if is_best else "objective fell"
 
     def finish(self, progress: Progress | None = None) -> Fit[M]:
@@ -111,13 +115,19 @@ class Climb(Generic[M]):
     def warn(self) -> None:
         """Tells the user of what the data did not determine."""
         model, statistics = self.best.model, self._last_statistics
-        troubles = {"has next to no spread, so its variance was raised to a floor": set(self.best.floored)}
+        troubles = {
+            "has next to no spread, so its variance was raised to a floor": set(self.best.floored)
+        }
         if statistics is not None:
             left = statistics.transitions(model.n_states)
             entered = statistics.first_states(model.n_states) + left.sum(axis=0) >= LEAST_VISITS
-            troubles["is never visited, so it keeps its parameters"] = set(np.flatnonzero(~entered).tolist())
+            troubles["is never visited, so it keeps its parameters"] = set(
+                np.flatnonzero(~entered).tolist()
+            )
             only_last = entered & (left.sum(axis=1) < LEAST_VISITS)
-            troubles["occurs only where a sequence ends, so it keeps its transitions"] = set(np.flatnonzero(only_last).tolist())
+            troubles["occurs only where a sequence ends, so it keeps its transitions"] = set(
+                np.flatnonzero(only_last).tolist()
+            )
         for trouble, states in troubles.items():
             if states:
                 names = ", ".join(model.names[s] if model.names else str(s) for s in sorted(states))

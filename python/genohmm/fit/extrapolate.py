@@ -34,14 +34,16 @@ def _values(coordinates: Floats, domain: Domain) -> Floats:
         case Domain.POSITIVE:
             return np.exp(coordinates.clip(-600, 600))
         case Domain.PROBABILITY:
-            return np.sin(coordinates) ** 2
+            return np.square(np.sin(coordinates))
         case _:
             return coordinates**2
 
 
 def flatten(model: Model, fixed: Masks) -> Floats:
     values, domains = model.parameters, model.domains
-    return np.concatenate([_coordinates(values[name][~mask], domains[name]) for name, mask in fixed.items()])
+    return np.concatenate(
+        [_coordinates(values[name][~mask], domains[name]) for name, mask in fixed.items()]
+    )
 
 
 def unflatten(vector: Floats, like: M, fixed: Masks) -> M:
@@ -63,10 +65,16 @@ def extrapolate(models: tuple[M, M, M], fixed: Masks, longest: float) -> tuple[M
     first, second, third = (flatten(model, fixed) for model in models)
     change, bend = second - first, third - 2 * second + first
     squared_bend = float((bend * bend).sum())
-    length = min((float((change * change).sum()) / squared_bend) ** 0.5, longest) if squared_bend else 1.0
+    length = (
+        min((float((change * change).sum()) / squared_bend) ** 0.5, longest)
+        if squared_bend
+        else 1.0
+    )
     while length > 1.01:
         try:
-            return unflatten(first + 2 * length * change + length**2 * bend, models[2], fixed), length
+            return unflatten(
+                first + 2 * length * change + length**2 * bend, models[2], fixed
+            ), length
         except InputError:  # such as a covariance that is no longer positive definite
             length = (length + 1) / 2
     return models[2], 1.0

@@ -73,8 +73,14 @@ class Chain(Generic[M]):
         if not 0 < level < 1:
             raise InputError(f"level must lie between 0 and 1, not {level!r}")
         arrays = self.draws.items()
-        names = [f"{name}{list(index)}" for name, values in arrays for index in np.ndindex(values.shape[2:])]
-        draws = np.concatenate([values.reshape(*values.shape[:2], -1) for _, values in arrays], axis=2)
+        names = [
+            f"{name}{list(index)}"
+            for name, values in arrays
+            for index in np.ndindex(values.shape[2:])
+        ]
+        draws = np.concatenate(
+            [values.reshape(*values.shape[:2], -1) for _, values in arrays], axis=2
+        )
         lower, upper = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=(0, 1))
         enough = draws.shape[1] >= 4
         return pl.DataFrame(
@@ -102,8 +108,12 @@ class _Relabeller:
         states, path = model.n_states, path[:: self.stride]
         if self.pivot is None:
             self.pivot = path.copy()
-        overlap = np.bincount(self.pivot * states + path, minlength=states**2).reshape(states, states)
-        if (overlap.diagonal() == overlap.max(axis=1)).all() or not isinstance(model.emission, Emission):
+        overlap = np.bincount(self.pivot * states + path, minlength=states**2).reshape(
+            states, states
+        )
+        if (overlap.diagonal() == overlap.max(axis=1)).all() or not isinstance(
+            model.emission, Emission
+        ):
             return model
         from scipy.optimize import linear_sum_assignment
 
@@ -156,12 +166,18 @@ def fit_gibbs(
         method: "log" forces log space.
         progress: Called after each sweep with the share done and the log-likelihood.
     """
-    draws, chains, thin = (whole_number(n, v, 1) for n, v in [("draws", draws), ("chains", chains), ("thin", thin)])
+    draws, chains, thin = (
+        whole_number(n, v, 1) for n, v in [("draws", draws), ("chains", chains), ("thin", thin)]
+    )
     sweeps = whole_number("burn_in", burn_in, 0) + draws * thin
     if chains * draws * sum(array.size for array in model.parameters.values()) > MAX_STORED_NUMBERS:
-        raise InputError(f"these draws hold over {MAX_STORED_NUMBERS:,} numbers; keep fewer, with thin=")
+        raise InputError(
+            f"these draws hold over {MAX_STORED_NUMBERS:,} numbers; keep fewer, with thin="
+        )
     data = model.prepare(x, lengths, labels)
-    objective = Objective(model, data, constraints, _proper(prior or Prior(), model.emission), method)
+    objective = Objective(
+        model, data, constraints, _proper(prior or Prior(), model.emission), method
+    )
     relabel = _Relabeller(objective)
     kept: list[list[M]] = []
     scores = np.empty((chains, sweeps + 1))

@@ -57,8 +57,16 @@ def learn(
     blank = emission.blank(Sequences.of(x, lengths), **shape)
     data = blank.prepare(x, lengths)
     random = np.random.default_rng(seed_of(seed))
-    models = list(islice(starting_models(blank, data, states, random), whole_number("starts", starts or 8, 1)))
-    climb = race(models, Objective(models[0], data, constraints, prior), max_iter=max_iter, tol=tol, progress=progress)
+    models = list(
+        islice(starting_models(blank, data, states, random), whole_number("starts", starts or 8, 1))
+    )
+    climb = race(
+        models,
+        Objective(models[0], data, constraints, prior),
+        max_iter=max_iter,
+        tol=tol,
+        progress=progress,
+    )
     fit = climb.finish(progress)
     climb.warn()
     order = np.argsort(fit.model.emission.sort_keys(), kind="stable")

@@ -28,7 +28,11 @@ class Statistics:
     emission: Floats  # in the family's own layout; for a custom emission, the posterior
 
     def __add__(self, other: "Statistics") -> "Statistics":
-        return Statistics(self.log_likelihood + other.log_likelihood, self.step + other.step, self.emission + other.emission)
+        return Statistics(
+            self.log_likelihood + other.log_likelihood,
+            self.step + other.step,
+            self.emission + other.emission,
+        )
 
     def first_states(self, states: int) -> Floats:
         return self.step[:states]
@@ -42,11 +46,15 @@ class Update(NamedTuple, Generic[M]):
     floored: list[int]  # states whose spread was raised to its floor
 
 
-def expect(model: Model, data: Data, estimates: list[int] | None = None, method: Method = "auto") -> Statistics:
+def expect(
+    model: Model, data: Data, estimates: list[int] | None = None, method: Method = "auto"
+) -> Statistics:
     """The E step. `estimates` names the state whose emission each state helps to estimate."""
     states = list(range(model.n_states))
     is_custom = isinstance(model.emission, CustomEmission)
-    score, step, emission, posterior = model.problem(data, method).smooth(estimates or states, states if is_custom else None)
+    score, step, emission, posterior = model.problem(data, method).smooth(
+        estimates or states, states if is_custom else None
+    )
     return Statistics(score, step, posterior if is_custom else emission)
 
 
@@ -54,7 +62,12 @@ class Objective:
     """Data, constraints and a prior, for a `model` and all that are fitted from it."""
 
     def __init__(
-        self, model: Model, data: Data, constraints: Constraints | None = None, prior: Prior | None = None, method: Method = "auto"
+        self,
+        model: Model,
+        data: Data,
+        constraints: Constraints | None = None,
+        prior: Prior | None = None,
+        method: Method = "auto",
     ) -> None:
         self.data = data
         self.method = method
@@ -84,20 +97,39 @@ class Objective:
         if isinstance(model.emission, CustomEmission):
             tally = np.eye(model.n_states)[path]
         else:
-            tally = model.emission.native.tally(evidence) if isinstance(model.emission, Emission) else np.empty(0)
+            tally = (
+                model.emission.native.tally(evidence)
+                if isinstance(model.emission, Emission)
+                else np.empty(0)
+            )
         statistics = Statistics(score, model.step.count_paths(path, self.data.lengths), tally)
         return self._update(model, statistics, random, evidence).model, path, score
 
-    def _update(self, model: M, statistics: Statistics, random: np.random.Generator | None, evidence: list[Evidence]) -> Update[M]:
-        emission, floored = model.emission, []
+    def _update(
+        self,
+        model: M,
+        statistics: Statistics,
+        random: np.random.Generator | None,
+        evidence: list[Evidence],
+    ) -> Update[M]:
+        emission = model.emission
+        floored: list[int] = []
         if isinstance(emission, Emission):
-            emission, floored = self._update_emission(emission, statistics.emission, random, evidence)
+            emission, floored = self._update_emission(
+                emission, statistics.emission, random, evidence
+            )
         elif isinstance(emission, CustomEmission) and not self.freedom.fixes_emission:
             x, weights = self.data.rows, statistics.emission.reshape(-1, model.n_states)
-            emission = emission.update(x, weights) if random is None else emission.draw(x, weights, random)
+            emission = (
+                emission.update(x, weights) if random is None else emission.draw(x, weights, random)
+            )
         updated = model.replace(
-            start=self._update_rows("start", model, statistics.first_states(model.n_states), random),
-            transitions=self._update_rows("transitions", model, statistics.transitions(model.n_states), random),
+            start=self._update_rows(
+                "start", model, statistics.first_states(model.n_states), random
+            ),
+            transitions=self._update_rows(
+                "transitions", model, statistics.transitions(model.n_states), random
+            ),
             emission=emission,
         )
         if "start" in self.freedom.stationary:
@@ -106,24 +138,42 @@ class Objective:
             updated = updated.with_parameters({"initial": emission.stationary_words()})
         return Update(updated, floored)
 
-    def _update_rows(self, name: str, model: Model, counts: Floats, random: np.random.Generator | None) -> Floats:
+    def _update_rows(
+        self, name: str, model: Model, counts: Floats, random: np.random.Generator | None
+    ) -> Floats:
         old = getattr(model, name)
-        rows, counts, fixed = np.atleast_2d(old, counts + self.prior.counts[name], self.freedom.fixed[name])
+        rows, counts, fixed = np.atleast_2d(
+            old, counts + self.prior.counts[name], self.freedom.fixed[name]
+        )
         ties = self.freedom.ties if name == "transitions" else []
-        return engine.update_rows(rows, counts, fixed, ties, random and _seed(random)).reshape(old.shape)
+        return engine.update_rows(
+            rows, counts, fixed, ties, _seed(random) if random else None
+        ).reshape(old.shape)
 
     def _update_emission(
-        self, emission: Emission, statistics: Floats, random: np.random.Generator | None, evidence: list[Evidence]
+        self,
+        emission: Emission,
+        statistics: Floats,
+        random: np.random.Generator | None,
+        evidence: list[Evidence],
     ) -> tuple[Emission, list[int]]:
         old, freedom = emission.parameters, self.freedom
         if self.prior.evidence:
             statistics = statistics + emission.native.tally(self.prior.evidence)
         if freedom.mirrors:
             statistics = _pool_mirrors(statistics, old["probs"].shape, freedom.mirrors)
-        masks = [freedom.fixed[name].ravel() if name in freedom.fixed else np.ones(old[name].size, bool) for name in old]
-        seed = random and _seed(random)
-        new, floored = emission.native.update(statistics, masks, seed, evidence + self.prior.evidence if evidence else [])
-        arrays = {name: flat.reshape(old[name].shape)[freedom.leaders] for name, flat in zip(old, new, strict=True)}
+        masks = [
+            freedom.fixed[name].ravel() if name in freedom.fixed else np.ones(old[name].size, bool)
+            for name in old
+        ]
+        seed = _seed(random) if random else None
+        new, floored = emission.native.update(
+            statistics, masks, seed, evidence + self.prior.evidence if evidence else []
+        )
+        arrays = {
+            name: flat.reshape(old[name].shape)[freedom.leaders]
+            for name, flat in zip(old, new, strict=True)
+        }
         return emission.replace(**arrays), floored
 
 
@@ -131,7 +181,9 @@ def _seed(random: np.random.Generator) -> int:
     return int(random.integers(2**63))
 
 
-def _pool_mirrors(statistics: Floats, shape: tuple[int, ...], pairs: list[tuple[int, int]]) -> Floats:
+def _pool_mirrors(
+    statistics: Floats, shape: tuple[int, ...], pairs: list[tuple[int, int]]
+) -> Floats:
     """Gives both states of a pair the word counts of both, each in its own direction."""
     states, contexts, symbols = shape
     pooled = statistics.copy()

@@ -41,7 +41,9 @@ def refit(emission: Emission, statistics: Floats) -> Emission:
     """One unconstrained M step."""
     old = emission.parameters
     new, _ = emission.native.update(statistics, [np.zeros(a.size, bool) for a in old.values()])
-    return emission.replace(**{n: flat.reshape(old[n].shape) for n, flat in zip(old, new, strict=True)})
+    return emission.replace(
+        **{n: flat.reshape(old[n].shape) for n, flat in zip(old, new, strict=True)}
+    )
 
 
 def pooled(emission: Emission, data: Data) -> Emission:
@@ -66,13 +68,18 @@ class PseudoData:
         states = list(range(model.n_states))
         # States that share an emission share one prior too.
         strengths = _counts("emission", prior.emission, (len(states),)) * np.equal(leaders, states)
-        self._distinguishes = prior.centre is not None or any(np.ptp(c) for c in (strengths, self.counts["start"]))
+        self._distinguishes = prior.centre is not None or any(
+            np.ptp(c) for c in (strengths, self.counts["start"])
+        )
         if not strengths.any():
             return
         if not isinstance(model.emission, Emission):
             raise InputError("only a built-in emission takes a prior; a custom one has its own")
         if prior.centre is not None:
-            shapes = [{n: p.shape for n, p in e.parameters.items()} for e in (prior.centre, model.emission)]
+            shapes = [
+                {n: p.shape for n, p in e.parameters.items()}
+                for e in (prior.centre, model.emission)
+            ]
             if type(prior.centre) is not type(model.emission) or shapes[0] != shapes[1]:
                 raise InputError("the prior's centre must have the type and shape of the emission")
             rows, weights = prior.centre.pseudo_observations()
@@ -80,7 +87,9 @@ class PseudoData:
             rows, weights = model.emission.pseudo_observations()
             weights = np.ones_like(weights)
         else:
-            rows, weights = pooled(model.emission, data).select([0] * len(states)).pseudo_observations()
+            rows, weights = (
+                pooled(model.emission, data).select([0] * len(states)).pseudo_observations()
+            )
         possible = np.isfinite(model.emission.log_densities(rows))
         self.evidence = [(rows, weights * strengths * possible, states)]
 
@@ -91,7 +100,7 @@ class PseudoData:
             if counts.any():
                 used = (counts > 0) & ~fixed[name]
                 with np.errstate(divide="ignore"):
-                    total += counts[used] @ np.log(model.parameters[name][used])
+                    total += float(counts[used] @ np.log(model.parameters[name][used]))
         for rows, weights, _ in self.evidence:
             total += weights[weights > 0] @ model.emission.log_densities(rows)[weights > 0]
         return float(total)

@@ -8,7 +8,14 @@ from genohmm.fit.objective import M, Objective
 HEAT_PASSES = 8
 
 
-def race(models: Sequence[M], objective: Objective, *, max_iter: int = 200, tol: float = 1e-3, progress: Progress | None = None) -> Climb[M]:
+def race(
+    models: Sequence[M],
+    objective: Objective,
+    *,
+    max_iter: int = 200,
+    tol: float = 1e-3,
+    progress: Progress | None = None,
+) -> Climb[M]:
     """The climb that leads when all others are dropped. `finish` runs it to its end."""
     climbs = [Climb(model, objective, max_iter=max_iter, tol=tol) for model in models]
     passes = 0

@@ -15,7 +15,9 @@ CANDIDATE_POSITIONS = 1 << 13
 SEED_SHARE = 0.9
 
 
-def starting_models(blank: Emission, data: Data, states: int, random: np.random.Generator) -> Iterator[HMM]:
+def starting_models(
+    blank: Emission, data: Data, states: int, random: np.random.Generator
+) -> Iterator[HMM]:
     """Endless different starts, which take turns in how long they expect a state to last."""
     overall = pooled(blank, data)
     everything = overall.native.tally([(data, np.zeros(data.positions, np.int32), [0])])
@@ -44,7 +46,13 @@ def _time_scales(emission: Emission) -> list[tuple[int, float]]:
     return [(1, 0.9), (3, 0.9), (1, 0.5), (2, 0.9)]
 
 
-def _seed_states(overall: Emission, background: np.ndarray, candidates: Data, states: int, random: np.random.Generator) -> Emission:
+def _seed_states(
+    overall: Emission,
+    background: np.ndarray,
+    candidates: Data,
+    states: int,
+    random: np.random.Generator,
+) -> Emission:
     """As k-means++ does, with the shortfall in log-density as the squared distance."""
     count, window = len(candidates.lengths), int(candidates.lengths[0])
     own = np.zeros(window, np.int32)
@@ -56,4 +64,6 @@ def _seed_states(overall: Emission, background: np.ndarray, candidates: Data, st
         best = np.maximum(best, seeds[-1].log_densities(candidates).reshape(count, -1).sum(axis=1))
         shortfall = best.max() - best + 1e-9
         chosen = int(random.choice(count, p=shortfall / shortfall.sum()))
-    return overall.replace(**{n: np.concatenate([s.parameters[n] for s in seeds]) for n in overall.parameters})
+    return overall.replace(
+        **{n: np.concatenate([s.parameters[n] for s in seeds]) for n in overall.parameters}
+    )

@@ -57,22 +57,35 @@ class Model(Immutable, ABC):
         states = whole_number("the number of states", len(start), 1, MAX_STATES)
         transitions = parameter("transitions", transitions, Domain.SIMPLEX, 2)
         if transitions.shape != (states, states):
-            raise InputError(f"start has {states} states, but transitions has shape {transitions.shape}")
+            raise InputError(
+                f"start has {states} states, but transitions has shape {transitions.shape}"
+            )
         if not isinstance(emission, AnyEmission):
             raise InputError(f"emission must be an object such as Gaussian(...), not {emission!r}")
         if isinstance(emission, Emission) and emission.n_states != states:
             raise InputError(f"start has {states} states, but the emission has {emission.n_states}")
         self._store(start=start, transitions=transitions, emission=emission)
 
-    def _store_notes(self, names: Sequence[str] | None, labels: ArrayLike | None, metadata: Mapping[str, Any] | None) -> None:
+    def _store_notes(
+        self,
+        names: Sequence[str] | None,
+        labels: ArrayLike | None,
+        metadata: Mapping[str, Any] | None,
+    ) -> None:
         if names is not None:
             names = tuple(map(str, names))
             if len(set(names)) != len(names) or len(names) != self.n_states:
                 raise InputError(f"names must be {self.n_states} different names")
         if labels is not None:
             labels = np.array(labels)
-            if labels.shape != self.start.shape or labels.dtype.kind not in "iu" or not 0 <= labels.min() <= labels.max() < MAX_STATES:
-                raise InputError(f"labels must be {self.n_states} whole numbers from 0 to {MAX_STATES - 1}")
+            if (
+                labels.shape != self.start.shape
+                or labels.dtype.kind not in "iu"
+                or not 0 <= labels.min() <= labels.max() < MAX_STATES
+            ):
+                raise InputError(
+                    f"labels must be {self.n_states} whole numbers from 0 to {MAX_STATES - 1}"
+                )
             labels = labels.astype(np.int32)
             labels.flags.writeable = False
         self._store(names=names, labels=labels, metadata=copy.deepcopy(dict(metadata or {})))
@@ -140,10 +153,17 @@ class Model(Immutable, ABC):
         parts = list(labels) if data.is_list else [labels]
         if len(parts) != len(sizes):
             raise InputError(f"there are {len(sizes)} sequences, but labels for {len(parts)}")
-        given = Sequences.of([np.full(size, -1, np.int8) if p is None else np.atleast_1d(p) for p, size in zip(parts, sizes, strict=True)])
+        given = Sequences.of(
+            [
+                np.full(size, -1, np.int8) if p is None else np.atleast_1d(p)
+                for p, size in zip(parts, sizes, strict=True)
+            ]
+        )
         if (wrong := np.flatnonzero(given.lengths != sizes)).size:
             index = wrong[0]
-            raise InputError(f"sequence {index} has {sizes[index]} positions, but {given.lengths[index]} labels")
+            raise InputError(
+                f"sequence {index} has {sizes[index]} positions, but {given.lengths[index]} labels"
+            )
         values = given.joined(())
         if (unknown := ~np.isin(values, [-1, *self.classes])).any():
             raise given.refusal(values, unknown, "the label of any state, or -1")
@@ -154,29 +174,53 @@ class Model(Immutable, ABC):
         if method not in ("auto", "log"):
             raise InputError(f"method must be 'auto' or 'log', not {method!r}")
         if isinstance(self.emission, CustomEmission):
-            densities = Precomputed.prepare(self.n_states, self.emission.log_densities(data.rows), data.lengths)
+            densities = Precomputed.prepare(
+                self.n_states, self.emission.log_densities(data.rows), data.lengths
+            )
             data = replace(data, rows=densities.rows)
         is_native = isinstance(self.emission, Emission)
         emission = self.emission.native if is_native else Precomputed.native(self.n_states)
         return engine.Problem(self.step, emission, data, self.classes, method == "log")
 
-    def log_likelihood(self, x: Any, lengths: ArrayLike | None = None, *, labels: Any = None, method: Method = "auto") -> float:
+    def log_likelihood(
+        self,
+        x: Any,
+        lengths: ArrayLike | None = None,
+        *,
+        labels: Any = None,
+        method: Method = "auto",
+    ) -> float:
         """ln P(x), summed over sequences; -inf if the model cannot produce it."""
         return self.problem(self.prepare(x, lengths, labels), method).log_likelihood()
 
     def posterior(
-        self, x: Any, lengths: ArrayLike | None = None, *, states: Sequence[int] | None = None, labels: Any = None, method: Method = "auto"
+        self,
+        x: Any,
+        lengths: ArrayLike | None = None,
+        *,
+        states: Sequence[int] | None = None,
+        labels: Any = None,
+        method: Method = "auto",
     ) -> Any:
         """(T, K): P(state | the whole sequence). With `states`, only their columns are made."""
         column_of = list(range(self.n_states))
         if states is not None:
-            columns = {whole_number("a state", s, 0, self.n_states - 1): i for i, s in enumerate(states)}
+            columns = {
+                whole_number("a state", s, 0, self.n_states - 1): i for i, s in enumerate(states)
+            }
             if not 0 < len(columns) == len(states):
                 raise InputError("states must list at least one state, and none twice")
             column_of = [columns.get(state, -1) for state in column_of]
         return self._posterior(self.prepare(x, lengths, labels), column_of, method)
 
-    def class_posterior(self, x: Any, lengths: ArrayLike | None = None, *, labels: Any = None, method: Method = "auto") -> Any:
+    def class_posterior(
+        self,
+        x: Any,
+        lengths: ArrayLike | None = None,
+        *,
+        labels: Any = None,
+        method: Method = "auto",
+    ) -> Any:
         """(T, classes): P(class | the whole sequence), with class c in column c."""
         return self._posterior(self.prepare(x, lengths, labels), self.classes, method)
 
@@ -185,7 +229,14 @@ class Model(Immutable, ABC):
         values = values.reshape(data.positions, -1)
         return data.split(values) if data.is_list else values
 
-    def decode(self, x: Any, lengths: ArrayLike | None = None, *, labels: Any = None, method: Method = "auto") -> Any:
+    def decode(
+        self,
+        x: Any,
+        lengths: ArrayLike | None = None,
+        *,
+        labels: Any = None,
+        method: Method = "auto",
+    ) -> Any:
         """A `Decoding`: the most probable state at each position, without the T x K posterior."""
         data = self.prepare(x, lengths, labels)
         states, probability, scores = self.problem(data, method).decode()
@@ -193,7 +244,14 @@ class Model(Immutable, ABC):
             return list(map(Decoding, data.split(states), data.split(probability), scores))
         return Decoding(states, probability, sum(scores))
 
-    def viterbi(self, x: Any, lengths: ArrayLike | None = None, *, labels: Any = None, method: Method = "auto") -> Any:
+    def viterbi(
+        self,
+        x: Any,
+        lengths: ArrayLike | None = None,
+        *,
+        labels: Any = None,
+        method: Method = "auto",
+    ) -> Any:
         """A `BestPath`: the most probable sequence of states."""
         data = self.prepare(x, lengths, labels)
         states, scores = self.problem(data, method).viterbi()
@@ -202,15 +260,24 @@ class Model(Immutable, ABC):
         return BestPath(states, sum(scores))
 
     def sample_paths(
-        self, x: Any, n: int = 1, seed: int | None = None, *, lengths: ArrayLike | None = None, labels: Any = None, method: Method = "auto"
+        self,
+        x: Any,
+        n: int = 1,
+        seed: int | None = None,
+        *,
+        lengths: ArrayLike | None = None,
+        labels: Any = None,
+        method: Method = "auto",
     ) -> Any:
         """(n, T): paths drawn from the posterior."""
         data, draws = self.prepare(x, lengths, labels), whole_number("n", n, 1, 2**31)
         paths = self.problem(data, method).sample_paths(draws, seed_of(seed))[0].reshape(draws, -1)
         return data.split(paths, axis=1) if data.is_list else paths
 
-    def simulate(self, n: int, seed: int | None = None, *, trials: ArrayLike | None = None) -> Simulation:
-        """One sequence of `n` positions. `trials` is for a `Binomial` emission, and is 1 by default."""
+    def simulate(
+        self, n: int, seed: int | None = None, *, trials: ArrayLike | None = None
+    ) -> Simulation:
+        """One sequence of `n` positions. A `Binomial` emission takes `trials`, 1 by default."""
         if isinstance(self.emission, Precomputed):
             raise InputError("precomputed log-densities cannot be simulated")
         seed = seed_of(seed)

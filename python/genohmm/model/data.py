@@ -141,7 +141,9 @@ def _distinct(rows: Array, most: int) -> tuple[Array, Array | None]:
     if found is None:
         return rows, None
     codes, firsts = found
-    return (rows if len(firsts) == len(rows) else rows[firsts]), codes.astype(code_type(len(firsts)))
+    return (rows if len(firsts) == len(rows) else rows[firsts]), codes.astype(
+        code_type(len(firsts))
+    )
 
 
 def code_type(rows: int) -> np.dtype[Any]:
@@ -169,7 +171,7 @@ def _as_array(part: Any) -> Array | Coded:
     try:
         array = np.asarray(part)
         if isinstance(part, np.ma.MaskedArray):
-            array = part.astype(np.float64).filled(np.nan)
+            array = np.ma.filled(part.astype(np.float64), np.nan)
         if array.dtype.kind == "O":
             array = array.astype(np.float64)
     except (TypeError, ValueError) as error:
@@ -181,7 +183,11 @@ def _as_array(part: Any) -> Array | Coded:
 
 def _checked_codes(part: Coded) -> Array:
     codes = np.asarray(part.codes)
-    if codes.ndim != 1 or codes.dtype.kind not in "iu" or not 0 <= codes.min() <= codes.max() < len(part.rows):
+    if (
+        codes.ndim != 1
+        or codes.dtype.kind not in "iu"
+        or not 0 <= codes.min() <= codes.max() < len(part.rows)
+    ):
         raise InputError(f"codes must be one axis of whole numbers below {len(part.rows)}")
     return codes
 
@@ -191,8 +197,8 @@ def _join(arrays: list[Array], shape: tuple[int, ...]) -> Array:
     wanted = tuple(size for size in shape if size != 1)
     for given in {array.shape[1:] for array in arrays}:
         if tuple(size for size in given if size != 1) != wanted:
-            needed = ", ".join(["T", *map(str, shape)])
-            raise InputError(f"the emission needs observations of shape ({needed}), not (T, {', '.join(map(str, given))})")
+            needed, found = (", ".join(["T", *map(str, s)]) for s in (shape, given))
+            raise InputError(f"the emission needs observations of shape ({needed}), not ({found})")
     width = math.prod(shape)
     rows = [array.reshape(-1, width) for array in arrays]
     return rows[0] if len(rows) == 1 else np.concatenate(rows)

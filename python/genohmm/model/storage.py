@@ -58,7 +58,9 @@ def _build(part: Any) -> Any:
         return [_build(item) for item in part]
     if not isinstance(part, dict):
         return part
-    arguments = {name: value if name == "metadata" else _build(value) for name, value in part.items()}
+    arguments = {
+        name: value if name == "metadata" else _build(value) for name, value in part.items()
+    }
     kind = arguments.pop("type", None)
     if kind not in _KINDS:
         raise InputError(f"there is no type {kind!r}")
@@ -70,9 +72,13 @@ def from_document(document: Any) -> Model:
         raise InputError("this is JSON, but not a genohmm model")
     version = document.get("version")
     if version != VERSION:
-        raise InputError(f"format version {version} needs a newer genohmm; this one reads {VERSION}")
+        raise InputError(
+            f"format version {version} needs a newer genohmm; this one reads {VERSION}"
+        )
     try:
-        model = _build({name: value for name, value in document.items() if name not in ("format", "version")})
+        model = _build(
+            {name: value for name, value in document.items() if name not in ("format", "version")}
+        )
     except (TypeError, ValueError) as error:
         raise InputError(f"the model is damaged: {error}") from None
     if not isinstance(model, Model):

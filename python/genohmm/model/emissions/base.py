@@ -79,7 +79,9 @@ class Emission(Immutable, ABC):
 
     def select(self, states: Sequence[int] | Array) -> Self:
         """The emission whose states are these of ours, in this order."""
-        return self.replace(**{n: values[np.array(states)] for n, values in self.parameters.items()})
+        return self.replace(
+            **{n: values[np.array(states)] for n, values in self.parameters.items()}
+        )
 
     def simulate(self, states: NDArray[np.int32], seed: int, trials: ArrayLike | None) -> Array:
         out = self._blank_observations(len(states), trials)

@@ -28,8 +28,8 @@ class _Continuous(Emission):
     def _centre_and_spread(sequences: Sequences) -> tuple[Floats, Floats]:
         """Each column's mean and standard deviation as (1, ...), or 0 and 1 where they fail."""
         shape = sequences.row_shape
-        values = np.ma.masked_invalid(sequences.joined(shape).astype(np.float64, copy=False))
-        values = values.clip(-MAX_MAGNITUDE, MAX_MAGNITUDE)
+        rows = sequences.joined(shape).astype(np.float64, copy=False)
+        values = np.ma.masked_where(~(abs(rows) <= MAX_MAGNITUDE), rows)
         centre, spread = values.mean(axis=0).filled(0), values.std(axis=0).filled(1)
         return centre.reshape(1, *shape), np.where(spread > 0, spread, 1).reshape(1, *shape)
 

@@ -52,7 +52,7 @@ class Binomial(Emission):
 
     @property
     def width(self) -> int:
-        return self.probs[0].size
+        return self.probs.size // self.n_states
 
     def _encode(self, sequences: Sequences) -> tuple[Array, Array | None]:
         def convert(given: Sequences) -> Array:
@@ -90,7 +90,9 @@ class _Counts(Emission):
 
     def _encode(self, sequences: Sequences) -> tuple[Array, Array | None]:
         return sequences.compressed(
-            lambda given: np.ascontiguousarray(given.integers(self.row_shape, -1, MAX_COUNT, -1), np.int32)
+            lambda given: np.ascontiguousarray(
+                given.integers(self.row_shape, -1, MAX_COUNT, -1), np.int32
+            )
         )
 
     def _counts_around(self, points: Floats, masses: Floats) -> tuple[Data, Floats]:
@@ -99,7 +101,9 @@ class _Counts(Emission):
         masses = masses.reshape(points.shape)
         above, below = np.modf(points)
         counts = np.concatenate([below, below + 1]).astype(np.int32)
-        return self._column_points(counts, np.concatenate([1 - above, above]) * np.tile(masses, (2, 1, 1)), -1)
+        return self._column_points(
+            counts, np.concatenate([1 - above, above]) * np.tile(masses, (2, 1, 1)), -1
+        )
 
 
 class Poisson(_Counts):

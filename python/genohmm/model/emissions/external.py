@@ -30,7 +30,9 @@ class Precomputed(Immutable):
         sequences = Sequences.of(x, lengths, 1 + (states > 1))
         rows = np.ascontiguousarray(sequences.joined((states,)), dtype=np.float64)
         if not rows.max() <= MAX_LOG_DENSITY:
-            raise sequences.refusal(rows, ~(rows <= MAX_LOG_DENSITY), "a finite log-density or -inf")
+            raise sequences.refusal(
+                rows, ~(rows <= MAX_LOG_DENSITY), "a finite log-density or -inf"
+            )
         return Data(rows, None, sequences.lengths, sequences.is_list, encoding=encoding)
 
 

@@ -96,7 +96,9 @@ class Markov(_Symbols):
         if initial is not None:
             initial = parameter("initial", initial, Domain.SIMPLEX, 2)
             if initial.shape != (states, contexts):
-                raise InputError(f"initial must have shape {(states, contexts)}, not {initial.shape}")
+                raise InputError(
+                    f"initial must have shape {(states, contexts)}, not {initial.shape}"
+                )
         self._store(initial=initial)
 
     @property
@@ -118,7 +120,9 @@ class Markov(_Symbols):
         return words
 
     def _encode(self, sequences: Sequences) -> tuple[Array, Array]:
-        symbols = np.ascontiguousarray(self._symbols(sequences), np.int8 if self.width < 128 else np.int32)
+        symbols = np.ascontiguousarray(
+            self._symbols(sequences), np.int8 if self.width < 128 else np.int32
+        )
         observations = self.probs[0].size + self.probs.shape[1]
         codes = np.empty(len(symbols), code_type(observations + 1))
         engine.word_codes(symbols, sequences.lengths, self.width, self.order, codes)

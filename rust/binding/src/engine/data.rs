@@ -3,7 +3,10 @@
 use genohmm_core::emission::{Observations, RowCodes, Values, distinct, markov_codes};
 use genohmm_core::error::Error;
 use numpy::ndarray::Dimension;
-use numpy::{Element, IntoPyArray, PyArray1, PyReadonlyArray, PyReadonlyArray1, PyReadonlyArray2, PyReadwriteArray1, PyUntypedArrayMethods};
+use numpy::{
+    Element, IntoPyArray, PyArray1, PyReadonlyArray, PyReadonlyArray1, PyReadonlyArray2,
+    PyReadwriteArray1, PyUntypedArrayMethods,
+};
 use pyo3::prelude::*;
 
 use super::run;
@@ -13,16 +16,22 @@ pub type Array<'py, T> = Bound<'py, PyArray1<T>>;
 
 /// The items in C order. `as_slice` alone would also take Fortran order.
 pub fn items<'a, T: Element, D: Dimension>(array: &'a PyReadonlyArray<T, D>) -> PyResult<&'a [T]> {
-    (array.as_slice().ok().filter(|_| array.is_c_contiguous())).ok_or_else(|| input_error("an array is not in C order"))
+    (array.as_slice().ok().filter(|_| array.is_c_contiguous()))
+        .ok_or_else(|| input_error("an array is not in C order"))
 }
 
 pub fn lengths(array: &PyReadonlyArray1<i64>) -> PyResult<Vec<usize>> {
-    items(array)?.iter().map(|&length| usize::try_from(length).map_err(input_error)).collect()
+    items(array)?
+        .iter()
+        .map(|&length| usize::try_from(length).map_err(input_error))
+        .collect()
 }
 
 /// Numpy allocates, because it raises where Rust would abort, and asks for huge pages.
 pub fn empty<'py, T: Element>(py: Python<'py>, len: usize) -> PyResult<Array<'py, T>> {
-    let array = py.import("numpy")?.call_method1("empty", (len, numpy::dtype::<T>(py)))?;
+    let array = py
+        .import("numpy")?
+        .call_method1("empty", (len, numpy::dtype::<T>(py)))?;
     Ok(array.cast_into()?)
 }
 
@@ -66,15 +75,23 @@ impl Data<'_> {
     }
 
     pub fn positions(&self) -> PyResult<usize> {
-        Ok(lengths(&self.lengths)?.into_iter().fold(0, usize::saturating_add))
+        Ok(lengths(&self.lengths)?
+            .into_iter()
+            .fold(0, usize::saturating_add))
     }
 }
 
 /// Each row's code and each code's first row, or `None` if more than `most` rows differ.
 #[pyfunction]
-pub fn distinct_rows<'py>(py: Python<'py>, rows: PyReadonlyArray2<'py, u8>, most: u32) -> PyResult<Option<(Array<'py, u32>, Array<'py, usize>)>> {
+pub fn distinct_rows<'py>(
+    py: Python<'py>,
+    rows: PyReadonlyArray2<'py, u8>,
+    most: u32,
+) -> PyResult<Option<(Array<'py, u32>, Array<'py, usize>)>> {
     let (bytes, width) = (items(&rows)?, rows.shape()[1].max(1));
-    let found = run(py, bytes.len(), |cancel| Ok::<_, Error>(distinct::distinct_rows(bytes, width, most, cancel)?))?;
+    let found = run(py, bytes.len(), |cancel| {
+        Ok::<_, Error>(distinct::distinct_rows(bytes, width, most, cancel)?)
+    })?;
     Ok(found.map(|found| (found.codes.into_pyarray(py), found.firsts.into_pyarray(py))))
 }
 
@@ -93,7 +110,14 @@ pub enum CodesOut<'py> {
 
 /// Fills `out` with the observations of a Markov emission, plus one so that zero is missing.
 #[pyfunction]
-pub fn word_codes(py: Python<'_>, symbols: Symbols, lengths: PyReadonlyArray1<i64>, alphabet: u32, order: u32, out: CodesOut) -> PyResult<()> {
+pub fn word_codes(
+    py: Python<'_>,
+    symbols: Symbols,
+    lengths: PyReadonlyArray1<i64>,
+    alphabet: u32,
+    order: u32,
+    out: CodesOut,
+) -> PyResult<()> {
     let lengths = self::lengths(&lengths)?;
     macro_rules! fill {
         ($out:ident) => {{
@@ -101,11 +125,15 @@ pub fn word_codes(py: Python<'_>, symbols: Symbols, lengths: PyReadonlyArray1<i6
             match &symbols {
                 Symbols::Small(symbols) => {
                     let symbols = items(symbols)?;
-                    run(py, 8 * out.len(), |cancel| markov_codes(symbols, &lengths, alphabet, order, out, cancel))
+                    run(py, 8 * out.len(), |cancel| {
+                        markov_codes(symbols, &lengths, alphabet, order, out, cancel)
+                    })
                 }
                 Symbols::Large(symbols) => {
                     let symbols = items(symbols)?;
-                    run(py, 8 * out.len(), |cancel| markov_codes(symbols, &lengths, alphabet, order, out, cancel))
+                    run(py, 8 * out.len(), |cancel| {
+                        markov_codes(symbols, &lengths, alphabet, order, out, cancel)
+                    })
                 }
             }
         }};

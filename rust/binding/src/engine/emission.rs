@@ -50,7 +50,10 @@ fn tally(family: &dyn Family, evidence: &[Borrowed], cancel: &Cancel) -> Result<
     let mut parts = Vec::new();
     for &(observations, weights, estimates) in evidence {
         let emission = weighted::tally(&*family.source(observations)?, weights, estimates, cancel)?;
-        parts.push(Statistics { emission, ..Statistics::default() });
+        parts.push(Statistics {
+            emission,
+            ..Statistics::default()
+        });
     }
     Ok(Statistics::sum(parts.into_iter()).emission)
 }
@@ -66,8 +69,16 @@ impl Emission {
 #[pymethods]
 impl Emission {
     #[new]
-    fn new(name: &str, states: usize, width: usize, parameters: Vec<PyReadonlyArray1<f64>>) -> PyResult<Self> {
-        let parameters: Vec<_> = parameters.iter().map(|array| array.as_array().to_vec()).collect();
+    fn new(
+        name: &str,
+        states: usize,
+        width: usize,
+        parameters: Vec<PyReadonlyArray1<f64>>,
+    ) -> PyResult<Self> {
+        let parameters: Vec<_> = parameters
+            .iter()
+            .map(|array| array.as_array().to_vec())
+            .collect();
         let sizes = parameters.iter().map(Vec::len).collect();
         let family = emission::family(name, states, width, parameters).map_err(raise)?;
         Ok(Self { family, sizes })
@@ -78,13 +89,22 @@ impl Emission {
         let densities = empty(py, positions.saturating_mul(self.family.shape().states))?;
         let mut borrowed = densities.readwrite();
         let out = borrowed.as_slice_mut()?;
-        run(py, self.work(positions), |cancel| weighted::log_densities(&*self.family.source(observations)?, out, cancel))?;
+        run(py, self.work(positions), |cancel| {
+            weighted::log_densities(&*self.family.source(observations)?, out, cancel)
+        })?;
         Ok(densities.clone())
     }
 
-    fn tally<'py>(&self, py: Python<'py>, evidence: Vec<Weighted<'py>>) -> PyResult<Array<'py, f64>> {
+    fn tally<'py>(
+        &self,
+        py: Python<'py>,
+        evidence: Vec<Weighted<'py>>,
+    ) -> PyResult<Array<'py, f64>> {
         let (evidence, positions) = borrow(&evidence)?;
-        Ok(run(py, self.work(positions), |cancel| tally(&*self.family, &evidence, cancel))?.into_pyarray(py))
+        Ok(run(py, self.work(positions), |cancel| {
+            tally(&*self.family, &evidence, cancel)
+        })?
+        .into_pyarray(py))
     }
 
     /// The M step or, with a seed, a posterior draw, for which `evidence` must be what the
@@ -100,27 +120,58 @@ impl Emission {
     ) -> PyResult<(Vec<Array<'py, f64>>, Vec<usize>)> {
         let statistics = items(&statistics)?;
         let fixed: Vec<_> = fixed.iter().map(|mask| mask.as_array().to_vec()).collect();
-        if statistics.len() != self.family.statistics_len() || !fixed.iter().map(Vec::len).eq(self.sizes.iter().copied()) {
-            return Err(input_error("the statistics or the masks do not fit the emission"));
+        if statistics.len() != self.family.statistics_len()
+            || !fixed.iter().map(Vec::len).eq(self.sizes.iter().copied())
+        {
+            return Err(input_error(
+                "the statistics or the masks do not fit the emission",
+            ));
         }
         let (evidence, positions) = borrow(&evidence)?;
-        let Update { parameters, floored } = run(py, self.work(positions), |cancel| {
+        let Update {
+            parameters,
+            floored,
+        } = run(py, self.work(positions), |cancel| {
             let recount = &mut |family: &dyn Family| tally(family, &evidence, cancel);
             let mut estimator = match seed {
-                Some(seed) => Estimator::Draw(Box::new(Sampler { random: generator(seed, 0), recount })),
+                Some(seed) => Estimator::Draw(Box::new(Sampler {
+                    random: generator(seed, 0),
+                    recount,
+                })),
                 None => Estimator::Maximum,
             };
             self.family.update(statistics, &fixed, &mut estimator)
         })?;
-        Ok((parameters.into_iter().map(|array| array.into_pyarray(py)).collect(), floored))
+        Ok((
+            parameters
+                .into_iter()
+                .map(|array| array.into_pyarray(py))
+                .collect(),
+            floored,
+        ))
     }
 
-    fn simulate(&self, py: Python<'_>, path: PyReadonlyArray1<i32>, seed: u64, mut out: PyReadwriteArray1<f64>) -> PyResult<()> {
+    fn simulate(
+        &self,
+        py: Python<'_>,
+        path: PyReadonlyArray1<i32>,
+        seed: u64,
+        mut out: PyReadwriteArray1<f64>,
+    ) -> PyResult<()> {
         let Shape { states, width } = self.family.shape();
         let (path, out) = (states_of(&path, states)?, out.as_slice_mut()?);
         if out.len() != path.len() * width {
             return Err(input_error("the observations have the wrong shape"));
         }
-        run(py, self.work(path.len()), |cancel| self.family.simulate(emission::Path { states: path, cancel }, &mut generator(seed, 1), out))
+        run(py, self.work(path.len()), |cancel| {
+            self.family.simulate(
+                emission::Path {
+                    states: path,
+                    cancel,
+                },
+                &mut generator(seed, 1),
+                out,
+            )
+        })
     }
 }

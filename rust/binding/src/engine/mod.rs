@@ -21,12 +21,18 @@ const SMALL_WORK: usize = 1 << 19;
 
 fn raise(error: Error) -> PyErr {
     match error {
-        Error::Impossible { sequence, position } => ImpossibleDataError::new_err((sequence, position)),
+        Error::Impossible { sequence, position } => {
+            ImpossibleDataError::new_err((sequence, position))
+        }
         other => input_error(other),
     }
 }
 
-fn run<R: Send>(py: Python<'_>, work: usize, job: impl FnOnce(&Cancel) -> Result<R, Error> + Send) -> PyResult<R> {
+fn run<R: Send>(
+    py: Python<'_>,
+    work: usize,
+    job: impl FnOnce(&Cancel) -> Result<R, Error> + Send,
+) -> PyResult<R> {
     if work < SMALL_WORK {
         py.detach(|| job(&Cancel::default()))
     } else {

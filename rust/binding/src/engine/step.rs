@@ -5,7 +5,9 @@ use genohmm_core::random::generator;
 use genohmm_core::step::{self, Chain};
 use genohmm_core::train::estimator::{Estimator, Sampler};
 use genohmm_core::train::rows::Rows;
-use numpy::{IntoPyArray, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
+use numpy::{
+    IntoPyArray, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods,
+};
 use pyo3::prelude::*;
 
 use super::data::{self, Array, empty, items};
@@ -18,8 +20,12 @@ pub struct Step(pub Box<dyn step::Step>);
 /// The items of a path, each of which must be one of the `states`.
 pub fn states_of<'a>(path: &'a PyReadonlyArray1<i32>, states: usize) -> PyResult<&'a [i32]> {
     let path = items(path)?;
-    let highest = path.iter().fold(0, |highest, &state| highest.max(state as u32));
-    ((highest as usize) < states).then_some(path).ok_or_else(|| input_error("a path holds a state that does not exist"))
+    let highest = path
+        .iter()
+        .fold(0, |highest, &state| highest.max(state as u32));
+    ((highest as usize) < states)
+        .then_some(path)
+        .ok_or_else(|| input_error("a path holds a state that does not exist"))
 }
 
 #[pymethods]
@@ -31,21 +37,35 @@ impl Step {
     }
 
     /// The statistics of sequences whose states are known.
-    fn count_paths<'py>(&self, py: Python<'py>, paths: PyReadonlyArray1<'py, i32>, lengths: PyReadonlyArray1<'py, i64>) -> PyResult<Array<'py, f64>> {
+    fn count_paths<'py>(
+        &self,
+        py: Python<'py>,
+        paths: PyReadonlyArray1<'py, i32>,
+        lengths: PyReadonlyArray1<'py, i64>,
+    ) -> PyResult<Array<'py, f64>> {
         let mut rest = states_of(&paths, self.0.states())?;
         let mut statistics = vec![0.0; self.0.statistics_len()];
         for length in data::lengths(&lengths)? {
-            let path = rest.split_off(..length).ok_or_else(|| input_error("the lengths pass the paths' end"))?;
+            let path = rest
+                .split_off(..length)
+                .ok_or_else(|| input_error("the lengths pass the paths' end"))?;
             self.0.count_path(path, &mut statistics);
         }
         Ok(statistics.into_pyarray(py))
     }
 
-    fn simulate<'py>(&self, py: Python<'py>, length: usize, seed: u64) -> PyResult<Array<'py, i32>> {
+    fn simulate<'py>(
+        &self,
+        py: Python<'py>,
+        length: usize,
+        seed: u64,
+    ) -> PyResult<Array<'py, i32>> {
         let path = empty(py, length)?;
         let mut borrowed = path.readwrite();
         let out = borrowed.as_slice_mut()?;
-        run(py, length * self.0.states(), |cancel| self.0.simulate(&mut generator(seed, 0), out, cancel))?;
+        run(py, length * self.0.states(), |cancel| {
+            self.0.simulate(&mut generator(seed, 0), out, cancel)
+        })?;
         Ok(path.clone())
     }
 }
@@ -61,11 +81,21 @@ pub fn update_rows<'py>(
     ties: Vec<Vec<usize>>,
     seed: Option<u64>,
 ) -> PyResult<Array<'py, f64>> {
-    let rows = Rows { old: items(&old)?, width: old.shape()[1].max(1), fixed: items(&fixed)? };
+    let rows = Rows {
+        old: items(&old)?,
+        width: old.shape()[1].max(1),
+        fixed: items(&fixed)?,
+    };
     let recount = &mut |_: &dyn Family| Ok(Vec::new());
     let mut estimator = match seed {
-        Some(seed) => Estimator::Draw(Box::new(Sampler { random: generator(seed, 0), recount })),
+        Some(seed) => Estimator::Draw(Box::new(Sampler {
+            random: generator(seed, 0),
+            recount,
+        })),
         None => Estimator::Maximum,
     };
-    Ok(rows.update(items(&counts)?, &ties, &mut estimator).map_err(raise)?.into_pyarray(py))
+    Ok(rows
+        .update(items(&counts)?, &ties, &mut estimator)
+        .map_err(raise)?
+        .into_pyarray(py))
 }

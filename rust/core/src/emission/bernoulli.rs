@@ -5,7 +5,7 @@
 use rand::RngExt;
 
 use super::discrete::{self, Discrete, add_scaled};
-use super::{Family, Observations, Path, Parameters, Shape, Source, Update};
+use super::{Family, Observations, Parameters, Path, Shape, Source, Update};
 use crate::error::Result;
 use crate::random::Random;
 use crate::train::estimator::{Estimator, LEAST_WEIGHT};
@@ -55,17 +55,30 @@ impl Terms {
     #[inline(always)]
     fn sum(&self, row: &[u8], out: &mut [f64]) {
         out.copy_from_slice(&self.0[..out.len()]);
-        for_each_change(row, #[inline(always)] |index| add_scaled(out, 1.0, &self.0[index * out.len()..]));
+        for_each_change(
+            row,
+            #[inline(always)]
+            |index| add_scaled(out, 1.0, &self.0[index * out.len()..]),
+        );
     }
 }
 
 impl Bernoulli {
     pub fn new(shape: Shape, parameters: Parameters) -> Result<Self> {
         let [probabilities] = shape.unpack(parameters, [shape.width])?;
-        let logs = Terms::new(shape, &probabilities, |p| if p > 0.0 { p.ln() } else { 0.0 });
+        let logs = Terms::new(
+            shape,
+            &probabilities,
+            |p| if p > 0.0 { p.ln() } else { 0.0 },
+        );
         let vetoes = (probabilities.iter().any(|&p| p <= 0.0 || p >= 1.0))
             .then(|| Terms::new(shape, &probabilities, |p| f64::from(p <= 0.0)));
-        Ok(Self { shape, probabilities, logs, vetoes })
+        Ok(Self {
+            shape,
+            probabilities,
+            logs,
+            vetoes,
+        })
     }
 }
 
@@ -82,20 +95,40 @@ impl Family for Bernoulli {
         discrete::source(self, observations)
     }
 
-    fn update(&self, statistics: &[f64], fixed: &[Vec<bool>], estimator: &mut Estimator) -> Result<Update> {
+    fn update(
+        &self,
+        statistics: &[f64],
+        fixed: &[Vec<bool>],
+        estimator: &mut Estimator,
+    ) -> Result<Update> {
         let mut probabilities = self.probabilities.clone();
-        for (index, probability) in probabilities.iter_mut().enumerate().filter(|(index, _)| !fixed[0][*index]) {
+        for (index, probability) in probabilities
+            .iter_mut()
+            .enumerate()
+            .filter(|(index, _)| !fixed[0][*index])
+        {
             let (state, mark) = (index / self.shape.width, index % self.shape.width);
-            let [all, present, missing] = [0, 1 + 2 * mark, 2 + 2 * mark].map(|term| statistics[term * self.shape.states + state]);
+            let [all, present, missing] = [0, 1 + 2 * mark, 2 + 2 * mark]
+                .map(|term| statistics[term * self.shape.states + state]);
             // What is left of a mark that is always missing is rounding.
-            let seen = if all - missing > LEAST_WEIGHT * missing { all - missing } else { 0.0 };
-            *probability = estimator.proportion(present.min(seen), seen).unwrap_or(*probability);
+            let seen = if all - missing > LEAST_WEIGHT * missing {
+                all - missing
+            } else {
+                0.0
+            };
+            *probability = estimator
+                .proportion(present.min(seen), seen)
+                .unwrap_or(*probability);
         }
         Ok([probabilities].into())
     }
 
     fn simulate(&self, path: Path, random: &mut Random, out: &mut [f64]) -> Result<()> {
-        path.emit_columns(self.shape.width, out, |index| Some(f64::from(random.random::<f64>() < self.probabilities[index])))
+        path.emit_columns(self.shape.width, out, |index| {
+            Some(f64::from(
+                random.random::<f64>() < self.probabilities[index],
+            ))
+        })
     }
 }
 
@@ -117,6 +150,10 @@ impl Discrete for Bernoulli {
     #[inline(always)]
     fn accumulate(&self, row: &[u8], weights: &[f64], statistics: &mut [f64]) {
         add_scaled(statistics, 1.0, weights);
-        for_each_change(row, #[inline(always)] |index| add_scaled(&mut statistics[index * weights.len()..], 1.0, weights));
+        for_each_change(
+            row,
+            #[inline(always)]
+            |index| add_scaled(&mut statistics[index * weights.len()..], 1.0, weights),
+        );
     }
 }

@@ -4,7 +4,7 @@ use rand::RngExt;
 
 use super::discrete::{self, Discrete, add_terms};
 use super::special::{add_powers, ln_factorial};
-use super::{Family, Observations, Path, Parameters, Shape, Source, Update};
+use super::{Family, Observations, Parameters, Path, Shape, Source, Update};
 use crate::error::Result;
 use crate::random::Random;
 use crate::train::estimator::Estimator;
@@ -39,7 +39,10 @@ fn observed(row: &[i32]) -> impl Iterator<Item = (usize, [i32; 2])> {
 
 impl Family for Binomial {
     fn shape(&self) -> Shape {
-        Shape { width: 2 * self.shape.width, ..self.shape }
+        Shape {
+            width: 2 * self.shape.width,
+            ..self.shape
+        }
     }
 
     fn statistics_len(&self) -> usize {
@@ -50,11 +53,22 @@ impl Family for Binomial {
         discrete::source(self, observations)
     }
 
-    fn update(&self, statistics: &[f64], fixed: &[Vec<bool>], estimator: &mut Estimator) -> Result<Update> {
+    fn update(
+        &self,
+        statistics: &[f64],
+        fixed: &[Vec<bool>],
+        estimator: &mut Estimator,
+    ) -> Result<Update> {
         let mut probabilities = self.probabilities.clone();
-        for (index, probability) in probabilities.iter_mut().enumerate().filter(|(index, _)| !fixed[0][*index]) {
+        for (index, probability) in probabilities
+            .iter_mut()
+            .enumerate()
+            .filter(|(index, _)| !fixed[0][*index])
+        {
             let [successes, trials] = discrete::terms_of(self.shape, statistics, index);
-            *probability = estimator.proportion(successes, trials).unwrap_or(*probability);
+            *probability = estimator
+                .proportion(successes, trials)
+                .unwrap_or(*probability);
         }
         Ok([probabilities].into())
     }
@@ -63,8 +77,15 @@ impl Family for Binomial {
     fn simulate(&self, path: Path, random: &mut Random, out: &mut [f64]) -> Result<()> {
         let width = self.shape.width;
         path.emit_rows(2 * width, out, |state, row| {
-            for ([successes, trials], &probability) in row.as_chunks_mut().0.iter_mut().zip(&self.probabilities[state * width..]) {
-                *successes = random.sample(rand_distr::Binomial::new(*trials as u64, probability).ok()?) as f64;
+            for ([successes, trials], &probability) in row
+                .as_chunks_mut()
+                .0
+                .iter_mut()
+                .zip(&self.probabilities[state * width..])
+            {
+                *successes = random
+                    .sample(rand_distr::Binomial::new(*trials as u64, probability).ok()?)
+                    as f64;
             }
             Some(())
         })
@@ -77,13 +98,18 @@ impl Discrete for Binomial {
     #[inline(always)]
     fn log_densities(&self, row: &[i32], out: &mut [f64]) {
         let ways = |(_, [successes, trials]): (usize, [i32; 2])| {
-            let [all, chosen, rest] = [trials, successes, trials - successes].map(|n| ln_factorial(n as usize));
+            let [all, chosen, rest] =
+                [trials, successes, trials - successes].map(|n| ln_factorial(n as usize));
             all - chosen - rest
         };
         out.fill(observed(row).map(ways).sum());
         for (column, [successes, trials]) in observed(row) {
             add_powers(out, successes, &self.log_successes[column * out.len()..]);
-            add_powers(out, trials - successes, &self.log_failures[column * out.len()..]);
+            add_powers(
+                out,
+                trials - successes,
+                &self.log_failures[column * out.len()..],
+            );
         }
     }
 

@@ -10,7 +10,13 @@ use crate::simd::*;
 pub trait Continuous: Family {
     fn log_densities<S: Simd>(&self, simd: S, values: &[Lanes], out: &mut [Lanes]);
 
-    fn accumulate<S: Simd>(&self, simd: S, values: &[Lanes], weights: &[Lanes], statistics: &mut [f64]);
+    fn accumulate<S: Simd>(
+        &self,
+        simd: S,
+        values: &[Lanes],
+        weights: &[Lanes],
+        statistics: &mut [f64],
+    );
 }
 
 struct Reals<'a, F> {
@@ -18,12 +24,20 @@ struct Reals<'a, F> {
     values: &'a [f64],
 }
 
-pub fn source<'a, F: Continuous>(family: &'a F, observations: Observations<'a>) -> Result<Box<dyn Source + 'a>> {
+pub fn source<'a, F: Continuous>(
+    family: &'a F,
+    observations: Observations<'a>,
+) -> Result<Box<dyn Source + 'a>> {
     match observations {
-        Observations { rows: Values::Reals(values), codes: None } if values.len().is_multiple_of(family.shape().width) => {
+        Observations {
+            rows: Values::Reals(values),
+            codes: None,
+        } if values.len().is_multiple_of(family.shape().width) => {
             Ok(Box::new(Reals { family, values }))
         }
-        _ => Err(Error::Invalid("the observations do not suit the emission".into())),
+        _ => Err(Error::Invalid(
+            "the observations do not suit the emission".into(),
+        )),
     }
 }
 
@@ -78,10 +92,18 @@ pub fn sum_columns<S: Simd, D: Fn(Vector<S>) -> Vector<S>>(
     for column in 0..shape.width {
         for state in 0..shape.states {
             let density = density(state * shape.width + column);
-            for (row, out) in values.chunks_exact(shape.width).zip(out.chunks_exact_mut(shape.states)) {
+            for (row, out) in values
+                .chunks_exact(shape.width)
+                .zip(out.chunks_exact_mut(shape.states))
+            {
                 let value = row[column].load(simd);
                 let term = value.is_nan().select(splat(simd, 0.0), density(value));
-                out[state] = if column == 0 { term } else { term + out[state].load(simd) }.into();
+                out[state] = if column == 0 {
+                    term
+                } else {
+                    term + out[state].load(simd)
+                }
+                .into();
             }
         }
     }
@@ -102,10 +124,17 @@ pub fn tally_columns<S: Simd, const N: usize>(
     for (index, statistics) in statistics.as_chunks_mut::<N>().0.iter_mut().enumerate() {
         let (state, column) = (index / shape.width, index % shape.width);
         let mut sums = [zero; N];
-        for (row, weights) in values.chunks_exact(shape.width).zip(weights.chunks_exact(shape.states)) {
+        for (row, weights) in values
+            .chunks_exact(shape.width)
+            .zip(weights.chunks_exact(shape.states))
+        {
             let deviation = row[column].load(simd) - centres[index];
             let missing = deviation.is_nan();
-            let terms = terms(index, missing.select(zero, weights[state].load(simd)), missing.select(zero, deviation));
+            let terms = terms(
+                index,
+                missing.select(zero, weights[state].load(simd)),
+                missing.select(zero, deviation),
+            );
             for term in 0..N {
                 sums[term] += terms[term];
             }

@@ -30,13 +30,21 @@ pub trait Value: Sized + Sync {
 
 impl Value for u8 {
     fn of(values: Values<'_>) -> Option<&[u8]> {
-        if let Values::Bytes(values) = values { Some(values) } else { None }
+        if let Values::Bytes(values) = values {
+            Some(values)
+        } else {
+            None
+        }
     }
 }
 
 impl Value for i32 {
     fn of(values: Values<'_>) -> Option<&[i32]> {
-        if let Values::Counts(values) = values { Some(values) } else { None }
+        if let Values::Counts(values) = values {
+            Some(values)
+        } else {
+            None
+        }
     }
 }
 
@@ -50,28 +58,51 @@ macro_rules! with_codes {
     };
 }
 
-pub fn source<'a, F: Discrete>(family: &'a F, observations: Observations<'a>) -> Result<Box<dyn Source + 'a>> {
+pub fn source<'a, F: Discrete>(
+    family: &'a F,
+    observations: Observations<'a>,
+) -> Result<Box<dyn Source + 'a>> {
     let shape = family.shape();
     let values = (F::Value::of(observations.rows))
         .filter(|values| values.len().is_multiple_of(shape.width))
         .ok_or_else(|| Error::Invalid("the observations do not suit the emission".into()))?;
-    let (rows, count) = (Box::new(FamilyRows { family, values }), values.len() / shape.width);
+    let (rows, count) = (
+        Box::new(FamilyRows { family, values }),
+        values.len() / shape.width,
+    );
     let states = shape.states;
     Ok(match observations.codes {
         Some(codes) if count * states <= LARGEST_TABLE => {
             require(count > 0, "there are codes but no rows")?;
             let mut logs = Table::zeros(count, states);
             rows.log_densities(&mut (0..count).zip(0..count), &mut logs);
-            Box::new(Tabulated { rows, count, states, codes, logs, weights: OnceLock::new() })
+            Box::new(Tabulated {
+                rows,
+                count,
+                states,
+                codes,
+                logs,
+                weights: OnceLock::new(),
+            })
         }
-        codes => Box::new(Direct { rows, count, states, codes }),
+        codes => Box::new(Direct {
+            rows,
+            count,
+            states,
+            codes,
+        }),
     })
 }
 
 /// A family with its rows. The iterators pair a row of the data with a row of the table.
 trait Rows: Sync {
     fn log_densities(&self, pairs: &mut dyn Iterator<Item = (usize, usize)>, table: &mut Table);
-    fn accumulate(&self, pairs: &mut dyn Iterator<Item = (usize, usize)>, weights: &Table, statistics: &mut [f64]);
+    fn accumulate(
+        &self,
+        pairs: &mut dyn Iterator<Item = (usize, usize)>,
+        weights: &Table,
+        statistics: &mut [f64],
+    );
     fn statistics_len(&self) -> usize;
 }
 
@@ -88,7 +119,12 @@ impl<F: Discrete> Rows for FamilyRows<'_, F> {
         });
     }
 
-    fn accumulate(&self, pairs: &mut dyn Iterator<Item = (usize, usize)>, weights: &Table, statistics: &mut [f64]) {
+    fn accumulate(
+        &self,
+        pairs: &mut dyn Iterator<Item = (usize, usize)>,
+        weights: &Table,
+        statistics: &mut [f64],
+    ) {
         let width = self.family.shape().width;
         vectorised!(_ => for (row, slot) in pairs {
             self.family.accumulate(&self.values[row * width..][..width], weights.row(slot), statistics);
@@ -113,7 +149,10 @@ fn codes_of(codes: RowCodes, rows: usize, batch: &Batch) -> Vec<Codes> {
             }
         }
         for (lane, block) in batch.blocks.iter().enumerate() {
-            for (row, &code) in out[full..].iter_mut().zip(&codes[block.positions()][full..]) {
+            for (row, &code) in out[full..]
+                .iter_mut()
+                .zip(&codes[block.positions()][full..])
+            {
                 row[lane] = code.into().min(last);
             }
         }
@@ -156,14 +195,25 @@ impl Tabulated<'_> {
         let scale_row = |row| {
             let row = weights.row_mut(row);
             let largest = row.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-            let scale = if (f64::MIN..LOG_LEAST_UNSCALED).contains(&largest) { largest } else { 0.0 };
+            let scale = if (f64::MIN..LOG_LEAST_UNSCALED).contains(&largest) {
+                largest
+            } else {
+                0.0
+            };
             for value in row {
-                *value = if value.is_finite() { (*value - scale).max(LOG_LEAST_WEIGHT).exp() } else { 0.0 };
+                *value = if value.is_finite() {
+                    (*value - scale).max(LOG_LEAST_WEIGHT).exp()
+                } else {
+                    0.0
+                };
             }
             scale
         };
         let scales: Vec<f64> = (0..self.count).map(scale_row).collect();
-        (weights, scales.iter().any(|&scale| scale != 0.0).then_some(scales))
+        (
+            weights,
+            scales.iter().any(|&scale| scale != 0.0).then_some(scales),
+        )
     }
 }
 
@@ -195,9 +245,17 @@ impl Source for Tabulated<'_> {
 
     fn tally(&self) -> Box<dyn Tally + '_> {
         // Lanes that add to one row wait for each other, so each gets its own where that is cheap.
-        let copies = if self.count * self.states <= 1 << 15 && self.count * 64 < self.positions() { LANES } else { 1 };
+        let copies = if self.count * self.states <= 1 << 15 && self.count * 64 < self.positions() {
+            LANES
+        } else {
+            1
+        };
         let weights = Table::zeros(self.count * copies, self.states);
-        Box::new(RowTally { source: self, copies, weights })
+        Box::new(RowTally {
+            source: self,
+            copies,
+            weights,
+        })
     }
 }
 
@@ -221,9 +279,14 @@ impl Tally for RowTally<'_> {
     fn finish(mut self: Box<Self>) -> Vec<f64> {
         let Tabulated { rows, count, .. } = self.source;
         self.weights.merge_rows(self.copies);
-        let seen = (0..*count).filter(|&row| self.weights.row(row).iter().any(|&weight| weight > 0.0));
+        let seen =
+            (0..*count).filter(|&row| self.weights.row(row).iter().any(|&weight| weight > 0.0));
         let mut statistics = vec![0.0; rows.statistics_len()];
-        rows.accumulate(&mut seen.map(|row| (row, row)), &self.weights, &mut statistics);
+        rows.accumulate(
+            &mut seen.map(|row| (row, row)),
+            &self.weights,
+            &mut statistics,
+        );
         statistics
     }
 }
@@ -240,14 +303,22 @@ impl Direct<'_> {
     /// A table with a slot for each step and lane, and those slots.
     fn slots(&self, batch: &Batch) -> (Table, Vec<Codes>) {
         let slots = |step| std::array::from_fn(|lane| (lane * batch.steps + step) as u32);
-        (Table::zeros(batch.steps * LANES, self.states), (0..batch.steps).map(slots).collect())
+        (
+            Table::zeros(batch.steps * LANES, self.states),
+            (0..batch.steps).map(slots).collect(),
+        )
     }
 
     fn pairs(&self, batch: &Batch) -> impl Iterator<Item = (usize, usize)> {
         let codes = self.codes.map(|codes| codes_of(codes, self.count, batch));
-        let places = (0..LANES).flat_map(|lane| (0..batch.blocks[lane].len).map(move |step| (lane, step)));
+        let places =
+            (0..LANES).flat_map(|lane| (0..batch.blocks[lane].len).map(move |step| (lane, step)));
         places.map(move |(lane, step)| {
-            let row = codes.as_ref().map_or(batch.blocks[lane].start + step, |codes| codes[step][lane] as usize);
+            let row = codes
+                .as_ref()
+                .map_or(batch.blocks[lane].start + step, |codes| {
+                    codes[step][lane] as usize
+                });
             (row, lane * batch.steps + step)
         })
     }
@@ -259,7 +330,8 @@ impl Source for Direct<'_> {
     }
 
     fn positions(&self) -> usize {
-        self.codes.map_or(self.count, |codes| with_codes!(codes, codes => codes.len()))
+        self.codes
+            .map_or(self.count, |codes| with_codes!(codes, codes => codes.len()))
     }
 
     fn log_densities(&self, batch: &Batch, out: &mut [Lanes]) {
@@ -278,7 +350,9 @@ impl Tally for (&Direct<'_>, Vec<f64>) {
         let (source, statistics) = self;
         let (mut table, slots) = source.slots(batch);
         scatter_add(&mut table, &slots, weights);
-        source.rows.accumulate(&mut source.pairs(batch), &table, statistics);
+        source
+            .rows
+            .accumulate(&mut source.pairs(batch), &table, statistics);
     }
 
     fn finish(self: Box<Self>) -> Vec<f64> {
@@ -296,9 +370,18 @@ pub fn add_scaled(sums: &mut [f64], factor: f64, values: &[f64]) {
 
 /// Adds weighted `terms` to statistics that run over columns, then `N` terms, then states.
 #[inline(always)]
-pub fn add_terms<const N: usize>(statistics: &mut [f64], column: usize, terms: [f64; N], weights: &[f64]) {
+pub fn add_terms<const N: usize>(
+    statistics: &mut [f64],
+    column: usize,
+    terms: [f64; N],
+    weights: &[f64],
+) {
     for (index, term) in terms.into_iter().enumerate() {
-        add_scaled(&mut statistics[(column * N + index) * weights.len()..], term, weights);
+        add_scaled(
+            &mut statistics[(column * N + index) * weights.len()..],
+            term,
+            weights,
+        );
     }
 }
 

@@ -11,7 +11,12 @@ pub struct Distinct {
 }
 
 /// Numbers the distinct rows in order of appearance, or gives up past `most` of them.
-pub fn distinct_rows(values: &[u8], width: usize, most: u32, cancel: &Cancel) -> Result<Option<Distinct>, Cancelled> {
+pub fn distinct_rows(
+    values: &[u8],
+    width: usize,
+    most: u32,
+    cancel: &Cancel,
+) -> Result<Option<Distinct>, Cancelled> {
     let mut known: FxHashMap<&[u8], u32> = FxHashMap::default();
     let mut codes = Vec::with_capacity(values.len() / width);
     let mut firsts = Vec::new();

@@ -6,7 +6,7 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 
 use super::continuous::{self, Continuous, sum_columns, tally_columns};
-use super::{Family, Observations, Path, Parameters, Shape, Source, Update};
+use super::{Family, Observations, Parameters, Path, Shape, Source, Update};
 use crate::error::{Result, require};
 use crate::random::Random;
 use crate::simd::*;
@@ -47,10 +47,15 @@ pub fn variance_floors(shape: Shape, moments: impl Fn(usize, usize) -> Moments) 
     let floor = |column| {
         let states = || (0..shape.states).map(|state| moments(state, column));
         let weight: f64 = states().map(|m| m.sums[0]).sum();
-        let mean = states().map(|m| m.sums[0] * m.centre + m.sums[1]).sum::<f64>() / weight;
+        let mean = states()
+            .map(|m| m.sums[0] * m.centre + m.sums[1])
+            .sum::<f64>()
+            / weight;
         let variance = states().map(|m| m.squares_about(mean)).sum::<f64>() / weight;
         // A constant column has no spread to go by, and its rounding errors must not pass for one.
-        let scale = [variance, mean * mean, 1.0].into_iter().find(|&scale| scale > 1e-24 * mean * mean);
+        let scale = [variance, mean * mean, 1.0]
+            .into_iter()
+            .find(|&scale| scale > 1e-24 * mean * mean);
         VARIANCE_FLOOR * scale.unwrap_or(1.0)
     };
     (0..shape.width).map(floor).collect()
@@ -59,9 +64,20 @@ pub fn variance_floors(shape: Shape, moments: impl Fn(usize, usize) -> Moments) 
 impl Gaussian {
     pub fn new(shape: Shape, parameters: Parameters) -> Result<Self> {
         let [means, variances] = shape.unpack(parameters, [shape.width; 2])?;
-        require(variances.iter().all(|&v| v >= f64::MIN_POSITIVE), "variances must be positive")?;
-        let log_peaks = variances.iter().map(|variance| -0.5 * (TAU * variance).ln()).collect();
-        Ok(Self { shape, means, variances, log_peaks })
+        require(
+            variances.iter().all(|&v| v >= f64::MIN_POSITIVE),
+            "variances must be positive",
+        )?;
+        let log_peaks = variances
+            .iter()
+            .map(|variance| -0.5 * (TAU * variance).ln())
+            .collect();
+        Ok(Self {
+            shape,
+            means,
+            variances,
+            log_peaks,
+        })
     }
 }
 
@@ -78,19 +94,32 @@ impl Family for Gaussian {
         continuous::source(self, observations)
     }
 
-    fn update(&self, statistics: &[f64], fixed: &[Vec<bool>], estimator: &mut Estimator) -> Result<Update> {
+    fn update(
+        &self,
+        statistics: &[f64],
+        fixed: &[Vec<bool>],
+        estimator: &mut Estimator,
+    ) -> Result<Update> {
         let width = self.shape.width;
-        let moments = |index: usize| Moments { centre: self.means[index], sums: statistics.as_chunks().0[index] };
+        let moments = |index: usize| Moments {
+            centre: self.means[index],
+            sums: statistics.as_chunks().0[index],
+        };
         let floors = variance_floors(self.shape, |state, column| moments(state * width + column));
         let (mut means, mut variances) = (self.means.clone(), self.variances.clone());
         let mut floored = Vec::new();
         for index in (0..means.len()).filter(|&index| moments(index).sums[0] > LEAST_WEIGHT) {
             let (moments, floor) = (moments(index), floors[index % width]);
             let (weight, mean_is_fixed) = (moments.sums[0], fixed[0][index]);
-            let centre = if mean_is_fixed { means[index] } else { moments.mean() };
+            let centre = if mean_is_fixed {
+                means[index]
+            } else {
+                moments.mean()
+            };
             if !fixed[1][index] {
                 let degrees = weight + f64::from(mean_is_fixed);
-                let variance = moments.squares_about(centre) / estimator.chi_squared(weight, degrees);
+                let variance =
+                    moments.squares_about(centre) / estimator.chi_squared(weight, degrees);
                 variances[index] = variance.max(floor);
                 floored.extend((variance < floor).then_some(index / width));
             }
@@ -98,12 +127,18 @@ impl Family for Gaussian {
                 means[index] = centre + estimator.noise() * (variances[index] / weight).sqrt();
             }
         }
-        Ok(Update { parameters: vec![means, variances], floored })
+        Ok(Update {
+            parameters: vec![means, variances],
+            floored,
+        })
     }
 
     fn simulate(&self, path: Path, random: &mut Random, out: &mut [f64]) -> Result<()> {
         path.emit_columns(self.shape.width, out, |index| {
-            Some(self.means[index] + self.variances[index].sqrt() * random.sample::<f64, _>(StandardNormal))
+            Some(
+                self.means[index]
+                    + self.variances[index].sqrt() * random.sample::<f64, _>(StandardNormal),
+            )
         })
     }
 }
@@ -111,17 +146,40 @@ impl Family for Gaussian {
 impl Continuous for Gaussian {
     #[inline(always)]
     fn log_densities<S: Simd>(&self, simd: S, values: &[Lanes], out: &mut [Lanes]) {
-        sum_columns(simd, self, values, out, #[inline(always)] |index| {
-            let (mean, curvature, peak) = (self.means[index], -0.5 / self.variances[index], self.log_peaks[index]);
+        sum_columns(
+            simd,
+            self,
+            values,
+            out,
             #[inline(always)]
-            move |value: Vector<S>| ((value - mean) * curvature).mul_add(value - mean, peak)
-        });
+            |index| {
+                let (mean, curvature, peak) = (
+                    self.means[index],
+                    -0.5 / self.variances[index],
+                    self.log_peaks[index],
+                );
+                #[inline(always)]
+                move |value: Vector<S>| ((value - mean) * curvature).mul_add(value - mean, peak)
+            },
+        );
     }
 
     #[inline(always)]
-    fn accumulate<S: Simd>(&self, simd: S, values: &[Lanes], weights: &[Lanes], statistics: &mut [f64]) {
-        tally_columns(simd, self, &self.means, (values, weights), statistics, #[inline(always)] |_, weight, deviation| {
-            [weight, weight * deviation, weight * deviation * deviation]
-        });
+    fn accumulate<S: Simd>(
+        &self,
+        simd: S,
+        values: &[Lanes],
+        weights: &[Lanes],
+        statistics: &mut [f64],
+    ) {
+        tally_columns(
+            simd,
+            self,
+            &self.means,
+            (values, weights),
+            statistics,
+            #[inline(always)]
+            |_, weight, deviation| [weight, weight * deviation, weight * deviation * deviation],
+        );
     }
 }

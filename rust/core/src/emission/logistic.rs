@@ -10,7 +10,7 @@ use rand::distr::Open01;
 
 use super::continuous::{self, Continuous, sum_columns, tally_columns};
 use super::gaussian::{Moments, variance_floors};
-use super::{Family, Observations, Path, Parameters, Shape, Source, Update};
+use super::{Family, Observations, Parameters, Path, Shape, Source, Update};
 use crate::error::{Result, require};
 use crate::random::Random;
 use crate::simd::math::{exp, ln};
@@ -30,13 +30,23 @@ pub struct Logistic {
 impl Logistic {
     pub fn new(shape: Shape, parameters: Parameters) -> Result<Self> {
         let [locations, scales] = shape.unpack(parameters, [shape.width; 2])?;
-        require(scales.iter().all(|&scale| scale >= f64::MIN_POSITIVE), "scales must be positive")?;
-        Ok(Self { shape, locations, scales })
+        require(
+            scales.iter().all(|&scale| scale >= f64::MIN_POSITIVE),
+            "scales must be positive",
+        )?;
+        Ok(Self {
+            shape,
+            locations,
+            scales,
+        })
     }
 
     fn moments(&self, statistics: &[f64], index: usize) -> Moments {
         let [_, _, sums @ ..] = statistics.as_chunks::<TERMS>().0[index];
-        Moments { centre: self.locations[index], sums }
+        Moments {
+            centre: self.locations[index],
+            sums,
+        }
     }
 }
 
@@ -60,7 +70,12 @@ impl Family for Logistic {
         continuous::source(self, observations)
     }
 
-    fn update(&self, statistics: &[f64], fixed: &[Vec<bool>], estimator: &mut Estimator) -> Result<Update> {
+    fn update(
+        &self,
+        statistics: &[f64],
+        fixed: &[Vec<bool>],
+        estimator: &mut Estimator,
+    ) -> Result<Update> {
         if let Estimator::Draw(sampler) = estimator {
             return metropolis::draw(self, statistics, fixed, sampler);
         }
@@ -68,8 +83,12 @@ impl Family for Logistic {
         let floors = variance_floors(self.shape, |state, column| {
             let moments = self.moments(statistics, state * width + column);
             // The precisions hardly change a state's mean, but only true weights pool the states.
-            let to_weight = statistics[(state * width + column) * TERMS] / moments.sums[0].max(f64::MIN_POSITIVE);
-            Moments { sums: moments.sums.map(|sum| sum * to_weight), ..moments }
+            let to_weight = statistics[(state * width + column) * TERMS]
+                / moments.sums[0].max(f64::MIN_POSITIVE);
+            Moments {
+                sums: moments.sums.map(|sum| sum * to_weight),
+                ..moments
+            }
         });
         let (mut locations, mut scales) = (self.locations.clone(), self.scales.clone());
         let mut floored = Vec::new();
@@ -84,7 +103,10 @@ impl Family for Logistic {
                 floored.extend((square < floor).then_some(index / width));
             }
         }
-        Ok(Update { parameters: vec![locations, scales], floored })
+        Ok(Update {
+            parameters: vec![locations, scales],
+            floored,
+        })
     }
 
     fn simulate(&self, path: Path, random: &mut Random, out: &mut [f64]) -> Result<()> {
@@ -122,23 +144,52 @@ impl Stepwise for Logistic {
 impl Continuous for Logistic {
     #[inline(always)]
     fn log_densities<S: Simd>(&self, simd: S, values: &[Lanes], out: &mut [Lanes]) {
-        sum_columns(simd, self, values, out, #[inline(always)] |index| {
-            let (location, scale) = (self.locations[index], self.scales[index]);
-            let (inverse, log_scale) = (scale.recip(), scale.ln());
+        sum_columns(
+            simd,
+            self,
+            values,
+            out,
             #[inline(always)]
-            move |value: Vector<S>| standard(simd, ((value - location) * inverse).abs()).0 - log_scale
-        });
+            |index| {
+                let (location, scale) = (self.locations[index], self.scales[index]);
+                let (inverse, log_scale) = (scale.recip(), scale.ln());
+                #[inline(always)]
+                move |value: Vector<S>| {
+                    standard(simd, ((value - location) * inverse).abs()).0 - log_scale
+                }
+            },
+        );
     }
 
     #[inline(always)]
-    fn accumulate<S: Simd>(&self, simd: S, values: &[Lanes], weights: &[Lanes], statistics: &mut [f64]) {
-        tally_columns(simd, self, &self.locations, (values, weights), statistics, #[inline(always)] |index, weight, deviation| {
-            // Nearer the centre, the quotient would lose more digits than the limit changes.
-            let z = (deviation * self.scales[index].recip()).abs();
-            let (log_density, tail) = standard(simd, z);
-            let quotient = (-tail + 1.0) / ((tail + 1.0) * z);
-            let precision = weight * z.simd_gt(1e-5).select(quotient, splat(simd, 0.5));
-            [weight, weight * log_density, precision, precision * deviation, precision * deviation * deviation]
-        });
+    fn accumulate<S: Simd>(
+        &self,
+        simd: S,
+        values: &[Lanes],
+        weights: &[Lanes],
+        statistics: &mut [f64],
+    ) {
+        tally_columns(
+            simd,
+            self,
+            &self.locations,
+            (values, weights),
+            statistics,
+            #[inline(always)]
+            |index, weight, deviation| {
+                // Nearer the centre, the quotient would lose more digits than the limit changes.
+                let z = (deviation * self.scales[index].recip()).abs();
+                let (log_density, tail) = standard(simd, z);
+                let quotient = (-tail + 1.0) / ((tail + 1.0) * z);
+                let precision = weight * z.simd_gt(1e-5).select(quotient, splat(simd, 0.5));
+                [
+                    weight,
+                    weight * log_density,
+                    precision,
+                    precision * deviation,
+                    precision * deviation * deviation,
+                ]
+            },
+        );
     }
 }

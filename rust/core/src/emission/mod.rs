@@ -28,8 +28,16 @@ use crate::train::estimator::Estimator;
 pub type Parameters = Vec<Vec<f64>>;
 
 /// The emission of this `name`, for observations of `width` values.
-pub fn family(name: &str, states: usize, width: usize, parameters: Parameters) -> Result<Box<dyn Family>> {
-    require(states > 0 && width > 0, "an emission needs a state and a column")?;
+pub fn family(
+    name: &str,
+    states: usize,
+    width: usize,
+    parameters: Parameters,
+) -> Result<Box<dyn Family>> {
+    require(
+        states > 0 && width > 0,
+        "an emission needs a state and a column",
+    )?;
     let shape = Shape { states, width };
     Ok(match name {
         "Bernoulli" => Box::new(bernoulli::Bernoulli::new(shape, parameters)?),
@@ -37,11 +45,19 @@ pub fn family(name: &str, states: usize, width: usize, parameters: Parameters) -
         "Categorical" => Box::new(categorical::Categorical::new(shape, parameters)?),
         "Gaussian" => Box::new(gaussian::Gaussian::new(shape, parameters)?),
         "Logistic" => Box::new(logistic::Logistic::new(shape, parameters)?),
-        "MultivariateGaussian" => Box::new(multivariate::MultivariateGaussian::new(shape, parameters)?),
-        "NegativeBinomial" => Box::new(negative_binomial::NegativeBinomial::new(shape, parameters)?),
+        "MultivariateGaussian" => {
+            Box::new(multivariate::MultivariateGaussian::new(shape, parameters)?)
+        }
+        "NegativeBinomial" => {
+            Box::new(negative_binomial::NegativeBinomial::new(shape, parameters)?)
+        }
         "Poisson" => Box::new(poisson::Poisson::new(shape, parameters)?),
         "Precomputed" => Box::new(precomputed::Precomputed(shape)),
-        _ => return Err(Error::Invalid(format!("there is no emission called {name}"))),
+        _ => {
+            return Err(Error::Invalid(format!(
+                "there is no emission called {name}"
+            )));
+        }
     })
 }
 
@@ -54,7 +70,11 @@ pub struct Shape {
 
 impl Shape {
     /// The parameters, if there are as many as `per_state` lists, with those sizes.
-    fn unpack<const N: usize>(&self, parameters: Parameters, per_state: [usize; N]) -> Result<[Vec<f64>; N]> {
+    fn unpack<const N: usize>(
+        &self,
+        parameters: Parameters,
+        per_state: [usize; N],
+    ) -> Result<[Vec<f64>; N]> {
         let sizes = per_state.map(|size| size * self.states);
         let sized = parameters.iter().map(Vec::len).eq(sizes);
         let finite = parameters.iter().flatten().all(|value| value.is_finite());
@@ -100,7 +120,10 @@ pub struct Update {
 
 impl<const N: usize> From<[Vec<f64>; N]> for Update {
     fn from(parameters: [Vec<f64>; N]) -> Self {
-        Self { parameters: parameters.into(), floored: Vec::new() }
+        Self {
+            parameters: parameters.into(),
+            floored: Vec::new(),
+        }
     }
 }
 
@@ -113,7 +136,12 @@ pub trait Family: Send + Sync {
 
     /// The M step, or a draw from the posterior. `fixed` has the shape of the parameters. What
     /// is fixed, or has no data, keeps its value.
-    fn update(&self, statistics: &[f64], fixed: &[Vec<bool>], estimator: &mut Estimator) -> Result<Update>;
+    fn update(
+        &self,
+        statistics: &[f64],
+        fixed: &[Vec<bool>],
+        estimator: &mut Estimator,
+    ) -> Result<Update>;
 
     /// Overwrites each row of `out` with an observation from the state that `path` gives it.
     fn simulate(&self, path: Path, random: &mut Random, out: &mut [f64]) -> Result<()>;
@@ -152,16 +180,28 @@ pub struct Path<'a> {
 
 impl Path<'_> {
     /// Calls `draw` with each state and its row of `out`; it gives nothing if it cannot draw.
-    fn emit_rows(&self, width: usize, out: &mut [f64], mut draw: impl FnMut(usize, &mut [f64]) -> Option<()>) -> Result<()> {
+    fn emit_rows(
+        &self,
+        width: usize,
+        out: &mut [f64],
+        mut draw: impl FnMut(usize, &mut [f64]) -> Option<()>,
+    ) -> Result<()> {
         for (&state, row) in self.states.iter().zip(out.chunks_exact_mut(width)) {
             self.cancel.check()?;
-            draw(state as usize, row).ok_or_else(|| Error::Invalid(format!("state {state} is too extreme to simulate")))?;
+            draw(state as usize, row).ok_or_else(|| {
+                Error::Invalid(format!("state {state} is too extreme to simulate"))
+            })?;
         }
         Ok(())
     }
 
     /// For independent columns: `draw` takes the index of the state and column.
-    fn emit_columns(&self, width: usize, out: &mut [f64], mut draw: impl FnMut(usize) -> Option<f64>) -> Result<()> {
+    fn emit_columns(
+        &self,
+        width: usize,
+        out: &mut [f64],
+        mut draw: impl FnMut(usize) -> Option<f64>,
+    ) -> Result<()> {
         self.emit_rows(width, out, |state, row| {
             for (column, value) in row.iter_mut().enumerate() {
                 *value = draw(state * width + column)?;

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::continuous::{self, Continuous};
 use super::gaussian::{Moments, variance_floors};
-use super::{Family, Observations, Path, Parameters, Shape, Source, Update};
+use super::{Family, Observations, Parameters, Path, Shape, Source, Update};
 use crate::error::{Error, Result, require};
 use crate::random::Random;
 use crate::simd::*;
@@ -44,11 +44,21 @@ struct Marginal {
 impl Marginal {
     fn new(covariance: &DMatrix<f64>, observed: &[bool]) -> Option<Self> {
         let width = observed.len();
-        let kept = |row: usize, column: usize, value, otherwise| if observed[row] && observed[column] { value } else { otherwise };
-        let padded = covariance.map_with_location(|row, column, value| kept(row, column, value, f64::from(row == column)));
+        let kept = |row: usize, column: usize, value, otherwise| {
+            if observed[row] && observed[column] {
+                value
+            } else {
+                otherwise
+            }
+        };
+        let padded = covariance.map_with_location(|row, column, value| {
+            kept(row, column, value, f64::from(row == column))
+        });
         let factor = padded.cholesky()?.unpack();
         let inverse = factor.solve_lower_triangular(&DMatrix::identity(width, width))?;
-        let whitening = inverse.transpose().map_with_location(|row, column, value| kept(row, column, value, 0.0));
+        let whitening = inverse
+            .transpose()
+            .map_with_location(|row, column, value| kept(row, column, value, 0.0));
         let count = observed.iter().filter(|&&seen| seen).count() as f64;
         let filling = &whitening * whitening.transpose() * covariance;
         Some(Self {
@@ -68,18 +78,28 @@ impl MultivariateGaussian {
             .map(|entries| DMatrix::from_row_slice(width, width, entries))
             .collect();
         let complete = marginals(&covariances, &vec![true; width]).ok_or_else(not_definite)?;
-        Ok(Self { shape, means, covariances, complete, incomplete: Mutex::default() })
+        Ok(Self {
+            shape,
+            means,
+            covariances,
+            complete,
+            incomplete: Mutex::default(),
+        })
     }
 
     fn marginals(&self, observed: &[bool]) -> Arc<[Marginal]> {
-        let mut cache = self.incomplete.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut cache = self
+            .incomplete
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
         if let Some(known) = cache.get(observed) {
             return known.clone();
         }
         if cache.len() * 3 * self.means.len() * self.shape.width > CACHED_NUMBERS {
             cache.clear();
         }
-        let made = marginals(&self.covariances, observed).expect("parts of a definite matrix are definite");
+        let made = marginals(&self.covariances, observed)
+            .expect("parts of a definite matrix are definite");
         cache.entry(observed.to_vec()).or_insert(made).clone()
     }
 
@@ -93,21 +113,34 @@ impl MultivariateGaussian {
         let mut patterns: Vec<(Vec<bool>, Lanes)> = Vec::new();
         for lane in 0..if sum.is_nan().any_true() { LANES } else { 0 } {
             let observed: Vec<bool> = row.iter().map(|value| !value.0[lane].is_nan()).collect();
-            let index = patterns.iter().position(|(known, _)| *known == observed).unwrap_or_else(|| {
-                patterns.push((observed, Lanes::default()));
-                patterns.len() - 1
-            });
+            let index = patterns
+                .iter()
+                .position(|(known, _)| *known == observed)
+                .unwrap_or_else(|| {
+                    patterns.push((observed, Lanes::default()));
+                    patterns.len() - 1
+                });
             patterns[index].1.0[lane] = 1.0;
         }
-        patterns.into_iter().map(|(observed, lanes)| (self.marginals(&observed), lanes)).collect()
+        patterns
+            .into_iter()
+            .map(|(observed, lanes)| (self.marginals(&observed), lanes))
+            .collect()
     }
 
     /// A row's distances from a state's mean, with zero for missing values.
     #[inline(always)]
     fn deviate<S: Simd>(&self, simd: S, row: &[Lanes], state: usize, out: &mut [Lanes]) {
-        for ((out, value), mean) in out.iter_mut().zip(row).zip(&self.means[state * row.len()..]) {
+        for ((out, value), mean) in out
+            .iter_mut()
+            .zip(row)
+            .zip(&self.means[state * row.len()..])
+        {
             let deviation = value.load(simd) - *mean;
-            *out = deviation.is_nan().select(splat(simd, 0.0), deviation).into();
+            *out = deviation
+                .is_nan()
+                .select(splat(simd, 0.0), deviation)
+                .into();
         }
     }
 
@@ -118,7 +151,10 @@ impl MultivariateGaussian {
 }
 
 fn marginals(covariances: &[DMatrix<f64>], observed: &[bool]) -> Option<Arc<[Marginal]>> {
-    covariances.iter().map(|covariance| Marginal::new(covariance, observed)).collect()
+    covariances
+        .iter()
+        .map(|covariance| Marginal::new(covariance, observed))
+        .collect()
 }
 
 fn not_definite() -> Error {
@@ -143,14 +179,18 @@ fn dot<S: Simd>(simd: S, vectors: &[Lanes], weights: &[f64]) -> Vector<S> {
 /// Returns whether it had to.
 fn raise_to_floor(covariance: &mut DMatrix<f64>, floors: &[f64]) -> bool {
     let variances = covariance.diagonal();
-    let spreads = variances.map_with_location(|column, _, variance| variance.max(floors[column]).sqrt());
+    let spreads =
+        variances.map_with_location(|column, _, variance| variance.max(floors[column]).sqrt());
     let scales = &spreads * spreads.transpose();
     let mut correlation = covariance.component_div(&scales);
     correlation.fill_diagonal(1.0);
     let mut eigen = correlation.symmetric_eigen();
-    let low = eigen.eigenvalues.min() < CORRELATION_FLOOR || variances.iter().zip(floors).any(|(v, floor)| v < floor);
+    let low = eigen.eigenvalues.min() < CORRELATION_FLOOR
+        || variances.iter().zip(floors).any(|(v, floor)| v < floor);
     if low {
-        eigen.eigenvalues.apply(|value| *value = value.max(CORRELATION_FLOOR));
+        eigen
+            .eigenvalues
+            .apply(|value| *value = value.max(CORRELATION_FLOOR));
         *covariance = eigen.recompose().component_mul(&scales);
     }
     covariance.fill_upper_triangle_with_lower_triangle();
@@ -170,26 +210,47 @@ impl Family for MultivariateGaussian {
         continuous::source(self, observations)
     }
 
-    fn update(&self, statistics: &[f64], fixed: &[Vec<bool>], estimator: &mut Estimator) -> Result<Update> {
+    fn update(
+        &self,
+        statistics: &[f64],
+        fixed: &[Vec<bool>],
+        estimator: &mut Estimator,
+    ) -> Result<Update> {
         let width = self.shape.width;
-        let whole = |mask: &[bool], size| mask.chunks(size).all(|own| own.iter().all(|&f| f == own[0]));
+        let whole = |mask: &[bool], size| {
+            mask.chunks(size)
+                .all(|own| own.iter().all(|&f| f == own[0]))
+        };
         require(
             whole(&fixed[0], width) && whole(&fixed[1], width * width),
             "a state's mean, and its covariance, can only be fixed as a whole",
         )?;
-        let sum = |state: usize, row, column| statistics[state * self.terms() + triangular(row, column)];
+        let sum =
+            |state: usize, row, column| statistics[state * self.terms() + triangular(row, column)];
         let floors = variance_floors(self.shape, |state, column| Moments {
             centre: self.means[state * width + column],
-            sums: [sum(state, 0, 0), sum(state, column + 1, 0), sum(state, column + 1, column + 1)],
+            sums: [
+                sum(state, 0, 0),
+                sum(state, column + 1, 0),
+                sum(state, column + 1, column + 1),
+            ],
         });
         let (mut means, mut covariances) = (self.means.clone(), self.covariances.clone());
         let mut floored = Vec::new();
         for state in (0..self.shape.states).filter(|&state| sum(state, 0, 0) > LEAST_WEIGHT) {
             let (weight, mean_is_fixed) = (sum(state, 0, 0), fixed[0][state * width]);
-            let shift = DVector::from_fn(width, |row, _| if mean_is_fixed { 0.0 } else { sum(state, row + 1, 0) / weight });
+            let shift = DVector::from_fn(width, |row, _| {
+                if mean_is_fixed {
+                    0.0
+                } else {
+                    sum(state, row + 1, 0) / weight
+                }
+            });
             let covariance = &mut covariances[state];
             if !fixed[1][state * width * width] {
-                *covariance = DMatrix::from_fn(width, width, |row, column| sum(state, row + 1, column + 1) / weight - shift[row] * shift[column]);
+                *covariance = DMatrix::from_fn(width, width, |row, column| {
+                    sum(state, row + 1, column + 1) / weight - shift[row] * shift[column]
+                });
                 let mut low = raise_to_floor(covariance, &floors);
                 if let Estimator::Draw(_) = estimator {
                     let degrees = weight + f64::from(mean_is_fixed);
@@ -199,24 +260,41 @@ impl Family for MultivariateGaussian {
                 floored.extend(low.then_some(state));
             }
             if !mean_is_fixed {
-                let factor = covariance.clone().cholesky().ok_or_else(not_definite)?.unpack();
-                let step = shift + factor * DVector::from_fn(width, |_, _| estimator.noise()) / weight.sqrt();
-                (means[state * width..].iter_mut().zip(&step)).for_each(|(mean, step)| *mean += step);
+                let factor = covariance
+                    .clone()
+                    .cholesky()
+                    .ok_or_else(not_definite)?
+                    .unpack();
+                let step = shift
+                    + factor * DVector::from_fn(width, |_, _| estimator.noise()) / weight.sqrt();
+                (means[state * width..].iter_mut().zip(&step))
+                    .for_each(|(mean, step)| *mean += step);
             }
         }
-        let entries = covariances.iter().flat_map(|covariance| covariance.transpose().data.as_vec().clone());
-        Ok(Update { parameters: vec![means, entries.collect()], floored })
+        let entries = covariances
+            .iter()
+            .flat_map(|covariance| covariance.transpose().data.as_vec().clone());
+        Ok(Update {
+            parameters: vec![means, entries.collect()],
+            floored,
+        })
     }
 
     fn simulate(&self, path: Path, random: &mut Random, out: &mut [f64]) -> Result<()> {
         let width = self.shape.width;
-        let factors: Option<Vec<_>> = self.covariances.iter().map(|c| Some(c.clone().cholesky()?.unpack())).collect();
+        let factors: Option<Vec<_>> = self
+            .covariances
+            .iter()
+            .map(|c| Some(c.clone().cholesky()?.unpack()))
+            .collect();
         let factors = factors.ok_or_else(not_definite)?;
         path.emit_rows(width, out, |state, row| {
             row.copy_from_slice(&self.means[state * width..][..width]);
             for column in factors[state].column_iter() {
                 let noise: f64 = random.sample(StandardNormal);
-                row.iter_mut().zip(column).for_each(|(value, loading)| *value += loading * noise);
+                row.iter_mut()
+                    .zip(column)
+                    .for_each(|(value, loading)| *value += loading * noise);
             }
             Some(())
         })
@@ -224,15 +302,23 @@ impl Family for MultivariateGaussian {
 }
 
 /// Bartlett's draw, with `degrees` + width - 1 degrees of freedom: proper for any positive `degrees`.
-fn inverse_wishart(scatter: DMatrix<f64>, degrees: f64, estimator: &mut Estimator) -> Result<DMatrix<f64>> {
+fn inverse_wishart(
+    scatter: DMatrix<f64>,
+    degrees: f64,
+    estimator: &mut Estimator,
+) -> Result<DMatrix<f64>> {
     let width = scatter.nrows();
     let bartlett = DMatrix::from_fn(width, width, |row, column| match row.cmp(&column) {
         std::cmp::Ordering::Less => 0.0,
-        std::cmp::Ordering::Equal => estimator.chi_squared(degrees, degrees + (width - 1 - row) as f64).sqrt(),
+        std::cmp::Ordering::Equal => estimator
+            .chi_squared(degrees, degrees + (width - 1 - row) as f64)
+            .sqrt(),
         std::cmp::Ordering::Greater => estimator.noise(),
     });
     let factor = scatter.cholesky().ok_or_else(not_definite)?.unpack();
-    let root = bartlett.solve_lower_triangular(&factor.transpose()).ok_or_else(not_definite)?;
+    let root = bartlett
+        .solve_lower_triangular(&factor.transpose())
+        .ok_or_else(not_definite)?;
     Ok(root.transpose() * root)
 }
 
@@ -250,17 +336,30 @@ impl Continuous for MultivariateGaussian {
                 }
                 for (marginals, lanes) in &patterns {
                     let density = log_density(simd, &marginals[state], &deviations);
-                    *out = lanes.load(simd).simd_gt(0.0).select(density, out.load(simd)).into();
+                    *out = lanes
+                        .load(simd)
+                        .simd_gt(0.0)
+                        .select(density, out.load(simd))
+                        .into();
                 }
             }
         }
     }
 
     #[inline(always)]
-    fn accumulate<S: Simd>(&self, simd: S, values: &[Lanes], weights: &[Lanes], statistics: &mut [f64]) {
+    fn accumulate<S: Simd>(
+        &self,
+        simd: S,
+        values: &[Lanes],
+        weights: &[Lanes],
+        statistics: &mut [f64],
+    ) {
         let Shape { states, width } = self.shape;
         let mut sums = vec![Lanes::default(); statistics.len()];
-        let (mut deviations, mut filled) = (vec![Lanes::splat(1.0); width + 1], vec![Lanes::splat(1.0); width + 1]);
+        let (mut deviations, mut filled) = (
+            vec![Lanes::splat(1.0); width + 1],
+            vec![Lanes::splat(1.0); width + 1],
+        );
         for (row, weights) in values.chunks_exact(width).zip(weights.chunks_exact(states)) {
             let patterns = self.patterns(simd, row);
             for (state, sums) in sums.chunks_exact_mut(self.terms()).enumerate() {
@@ -269,16 +368,27 @@ impl Continuous for MultivariateGaussian {
                     add_products(simd, weights[state].load(simd), &deviations, sums);
                 }
                 // A row with nothing observed says nothing; filling it in would only slow EM down.
-                for (marginals, lanes) in patterns.iter().filter(|(marginals, _)| marginals[0].whitening.amax() > 0.0) {
-                    let (marginal, weight) = (&marginals[state], weights[state].load(simd) * lanes.load(simd));
-                    for (filled, loadings) in filled[1..].iter_mut().zip(marginal.filling.as_slice().chunks_exact(width)) {
+                for (marginals, lanes) in patterns
+                    .iter()
+                    .filter(|(marginals, _)| marginals[0].whitening.amax() > 0.0)
+                {
+                    let (marginal, weight) = (
+                        &marginals[state],
+                        weights[state].load(simd) * lanes.load(simd),
+                    );
+                    for (filled, loadings) in filled[1..]
+                        .iter_mut()
+                        .zip(marginal.filling.as_slice().chunks_exact(width))
+                    {
                         *filled = dot(simd, &deviations[1..], loadings).into();
                     }
                     add_products(simd, weight, &filled, sums);
                     for row in 0..width {
                         for column in 0..=row {
                             let sum = &mut sums[triangular(row + 1, column + 1)];
-                            *sum = weight.mul_add(marginal.residual[(row, column)], sum.load(simd)).into();
+                            *sum = weight
+                                .mul_add(marginal.residual[(row, column)], sum.load(simd))
+                                .into();
                         }
                     }
                 }
@@ -293,7 +403,12 @@ impl Continuous for MultivariateGaussian {
 #[inline(always)]
 fn log_density<S: Simd>(simd: S, marginal: &Marginal, deviations: &[Lanes]) -> Vector<S> {
     let mut distance = splat(simd, 0.0);
-    for (column, loadings) in marginal.whitening.as_slice().chunks_exact(deviations.len()).enumerate() {
+    for (column, loadings) in marginal
+        .whitening
+        .as_slice()
+        .chunks_exact(deviations.len())
+        .enumerate()
+    {
         let standard = dot(simd, deviations, &loadings[..=column]);
         distance = standard.mul_add(standard, distance);
     }

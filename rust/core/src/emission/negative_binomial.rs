@@ -9,7 +9,7 @@ use rand_distr::Gamma;
 use super::discrete::{self, Discrete, add_scaled};
 use super::poisson::{draw_count, observed};
 use super::special::{SMALL_COUNTS, add_powers, gamma_changes, ln_factorial};
-use super::{Family, Observations, Path, Parameters, Shape, Source, Update};
+use super::{Family, Observations, Parameters, Path, Shape, Source, Update};
 use crate::error::{Result, require};
 use crate::random::Random;
 use crate::train::estimator::{Estimator, LEAST_WEIGHT};
@@ -36,7 +36,10 @@ pub struct NegativeBinomial {
 impl NegativeBinomial {
     pub fn new(shape: Shape, parameters: Parameters) -> Result<Self> {
         let [means, sizes] = shape.unpack(parameters, [shape.width; 2])?;
-        require(sizes.iter().all(|&size| size >= f64::MIN_POSITIVE), "sizes must be positive")?;
+        require(
+            sizes.iter().all(|&size| size >= f64::MIN_POSITIVE),
+            "sizes must be positive",
+        )?;
         Ok(Self {
             shape,
             log_zeros: shape.by_column(shape.width, |i| -sizes[i] * (means[i] / sizes[i]).ln_1p()),
@@ -73,7 +76,8 @@ impl NegativeBinomial {
         let mut terms = Cow::from(&table[small * TERMS * states..][..TERMS * states]);
         let further = f64::from(count) - small as f64;
         for state in 0..if further > 0.0 { states } else { 0 } {
-            let [log, first, second] = gamma_changes(self.sizes[state * width + column] + small as f64, further);
+            let [log, first, second] =
+                gamma_changes(self.sizes[state * width + column] + small as f64, further);
             for (term, change) in [0.0, further, log, first, second].into_iter().enumerate() {
                 terms.to_mut()[term * states + state] += change;
             }
@@ -82,7 +86,11 @@ impl NegativeBinomial {
     }
 
     /// The first two derivatives of the log-likelihood in ln size, at any `mean`.
-    fn size_derivatives(size: f64, mean: f64, [weight, total, _, first, second]: [f64; TERMS]) -> (f64, f64) {
+    fn size_derivatives(
+        size: f64,
+        mean: f64,
+        [weight, total, _, first, second]: [f64; TERMS],
+    ) -> (f64, f64) {
         let excess = (weight * mean - total) / (size + mean);
         let slope = size * (first - weight * (mean / size).ln_1p() + excess);
         let bend = second + weight * mean / (size * (size + mean)) - excess / (size + mean);
@@ -104,13 +112,19 @@ impl Family for NegativeBinomial {
     }
 
     /// The mean is exact. The size takes a Newton step in its logarithm, of at most one.
-    fn update(&self, statistics: &[f64], fixed: &[Vec<bool>], estimator: &mut Estimator) -> Result<Update> {
+    fn update(
+        &self,
+        statistics: &[f64],
+        fixed: &[Vec<bool>],
+        estimator: &mut Estimator,
+    ) -> Result<Update> {
         if let Estimator::Draw(sampler) = estimator {
             return metropolis::draw(self, statistics, fixed, sampler);
         }
         let [mut means, mut sizes] = self.parameters();
         for (index, (mean, size)) in means.iter_mut().zip(&mut sizes).enumerate() {
-            let terms @ [weight, total, ..] = discrete::terms_of::<TERMS>(self.shape, statistics, index);
+            let terms @ [weight, total, ..] =
+                discrete::terms_of::<TERMS>(self.shape, statistics, index);
             if weight > LEAST_WEIGHT && !fixed[0][index] {
                 *mean = total / weight;
             }
@@ -125,7 +139,8 @@ impl Family for NegativeBinomial {
 
     fn simulate(&self, path: Path, random: &mut Random, out: &mut [f64]) -> Result<()> {
         path.emit_columns(self.shape.width, out, |index| {
-            let spread = random.sample(Gamma::new(self.sizes[index], self.sizes[index].recip()).ok()?);
+            let spread =
+                random.sample(Gamma::new(self.sizes[index], self.sizes[index].recip()).ok()?);
             draw_count(self.means[index] * spread, random)
         })
     }
@@ -143,17 +158,30 @@ impl Stepwise for NegativeBinomial {
     }
 
     fn local(&self, statistics: &[f64], index: usize) -> Local {
-        let terms @ [weight, total, log_gammas, ..] = discrete::terms_of::<TERMS>(self.shape, statistics, index);
+        let terms @ [weight, total, log_gammas, ..] =
+            discrete::terms_of::<TERMS>(self.shape, statistics, index);
         let (mean, size) = (self.means[index], self.sizes[index]);
         let (slope, curvature) = Self::size_derivatives(size, mean, terms);
-        let likelihood = log_gammas - weight * size * (mean / size).ln_1p() - if total > 0.0 { total * (size / mean).ln_1p() } else { 0.0 };
+        let likelihood = log_gammas
+            - weight * size * (mean / size).ln_1p()
+            - if total > 0.0 {
+                total * (size / mean).ln_1p()
+            } else {
+                0.0
+            };
         // The base priors are flat in ln mean, and in size/(1 + size), which is proper.
         let share = size / (1.0 + size);
         Local {
             weight,
             value: likelihood + size.ln() - 2.0 * size.ln_1p(),
-            gradient: [(total - weight * mean) * size / (size + mean), slope + 1.0 - 2.0 * share],
-            information: [weight * mean * size / (size + mean), curvature.abs().max(slope.abs()) + 0.5],
+            gradient: [
+                (total - weight * mean) * size / (size + mean),
+                slope + 1.0 - 2.0 * share,
+            ],
+            information: [
+                weight * mean * size / (size + mean),
+                curvature.abs().max(slope.abs()) + 0.5,
+            ],
         }
     }
 }
@@ -163,7 +191,11 @@ impl Discrete for NegativeBinomial {
 
     #[inline(always)]
     fn log_densities(&self, row: &[i32], out: &mut [f64]) {
-        out.fill(-observed(row).map(|(_, count)| ln_factorial(count as usize)).sum::<f64>());
+        out.fill(
+            -observed(row)
+                .map(|(_, count)| ln_factorial(count as usize))
+                .sum::<f64>(),
+        );
         for (column, count) in observed(row) {
             add_scaled(out, 1.0, &self.log_zeros[column * out.len()..]);
             add_scaled(out, 1.0, &self.terms(column, count)[2 * out.len()..]);
@@ -175,8 +207,14 @@ impl Discrete for NegativeBinomial {
     fn accumulate(&self, row: &[i32], weights: &[f64], statistics: &mut [f64]) {
         let states = weights.len();
         for (column, count) in observed(row) {
-            let (sums, terms) = (&mut statistics[column * TERMS * states..], self.terms(column, count));
-            for (sums, terms) in sums.chunks_exact_mut(states).zip(terms.chunks_exact(states)) {
+            let (sums, terms) = (
+                &mut statistics[column * TERMS * states..],
+                self.terms(column, count),
+            );
+            for (sums, terms) in sums
+                .chunks_exact_mut(states)
+                .zip(terms.chunks_exact(states))
+            {
                 for state in 0..states {
                     sums[state] += weights[state] * terms[state];
                 }

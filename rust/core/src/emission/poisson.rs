@@ -4,7 +4,7 @@ use rand::RngExt;
 
 use super::discrete::{self, Discrete, add_scaled, add_terms};
 use super::special::{add_powers, ln_factorial};
-use super::{Family, Observations, Path, Parameters, Shape, Source, Update};
+use super::{Family, Observations, Parameters, Path, Shape, Source, Update};
 use crate::error::Result;
 use crate::random::Random;
 use crate::train::estimator::{Estimator, LEAST_WEIGHT};
@@ -32,11 +32,18 @@ impl Poisson {
 /// The columns of a row that are not missing, with their counts.
 #[inline(always)]
 pub fn observed(row: &[i32]) -> impl Iterator<Item = (usize, i32)> {
-    row.iter().copied().enumerate().filter(|&(_, count)| count >= 0)
+    row.iter()
+        .copied()
+        .enumerate()
+        .filter(|&(_, count)| count >= 0)
 }
 
 pub fn draw_count(rate: f64, random: &mut Random) -> Option<f64> {
-    if rate == 0.0 { Some(0.0) } else { Some(random.sample(rand_distr::Poisson::new(rate).ok()?)) }
+    if rate == 0.0 {
+        Some(0.0)
+    } else {
+        Some(random.sample(rand_distr::Poisson::new(rate).ok()?))
+    }
 }
 
 impl Family for Poisson {
@@ -52,7 +59,12 @@ impl Family for Poisson {
         discrete::source(self, observations)
     }
 
-    fn update(&self, statistics: &[f64], fixed: &[Vec<bool>], estimator: &mut Estimator) -> Result<Update> {
+    fn update(
+        &self,
+        statistics: &[f64],
+        fixed: &[Vec<bool>],
+        estimator: &mut Estimator,
+    ) -> Result<Update> {
         let mut rates = self.rates.clone();
         for (index, rate) in rates.iter_mut().enumerate() {
             let [weight, total] = discrete::terms_of(self.shape, statistics, index);
@@ -64,7 +76,9 @@ impl Family for Poisson {
     }
 
     fn simulate(&self, path: Path, random: &mut Random, out: &mut [f64]) -> Result<()> {
-        path.emit_columns(self.shape.width, out, |index| draw_count(self.rates[index], random))
+        path.emit_columns(self.shape.width, out, |index| {
+            draw_count(self.rates[index], random)
+        })
     }
 }
 
@@ -73,7 +87,11 @@ impl Discrete for Poisson {
 
     #[inline(always)]
     fn log_densities(&self, row: &[i32], out: &mut [f64]) {
-        out.fill(-observed(row).map(|(_, count)| ln_factorial(count as usize)).sum::<f64>());
+        out.fill(
+            -observed(row)
+                .map(|(_, count)| ln_factorial(count as usize))
+                .sum::<f64>(),
+        );
         for (column, count) in observed(row) {
             add_scaled(out, -1.0, &self.rates_by_column[column * out.len()..]);
             add_powers(out, count, &self.logs_by_column[column * out.len()..]);

@@ -19,7 +19,10 @@ impl Family for Precomputed {
     }
 
     fn source<'a>(&'a self, observations: Observations<'a>) -> Result<Box<dyn Source + 'a>> {
-        require(self.0.width == self.0.states, "each state needs one column of log-densities")?;
+        require(
+            self.0.width == self.0.states,
+            "each state needs one column of log-densities",
+        )?;
         continuous::source(self, observations)
     }
 
@@ -28,7 +31,9 @@ impl Family for Precomputed {
     }
 
     fn simulate(&self, _: Path, _: &mut Random, _: &mut [f64]) -> Result<()> {
-        Err(Error::Invalid("precomputed log-densities cannot be simulated".into()))
+        Err(Error::Invalid(
+            "precomputed log-densities cannot be simulated".into(),
+        ))
     }
 }
 

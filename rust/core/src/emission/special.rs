@@ -9,9 +9,13 @@ pub const SMALL_COUNTS: usize = 256;
 
 #[inline]
 pub fn ln_factorial(count: usize) -> f64 {
-    static SMALL: LazyLock<[f64; SMALL_COUNTS]> =
-        LazyLock::new(|| std::array::from_fn(|count| statrs::function::factorial::ln_factorial(count as u64)));
-    SMALL.get(count).copied().unwrap_or_else(|| ln_gamma(count as f64 + 1.0))
+    static SMALL: LazyLock<[f64; SMALL_COUNTS]> = LazyLock::new(|| {
+        std::array::from_fn(|count| statrs::function::factorial::ln_factorial(count as u64))
+    });
+    SMALL
+        .get(count)
+        .copied()
+        .unwrap_or_else(|| ln_gamma(count as f64 + 1.0))
 }
 
 /// The change in ln Γ and in its first two derivatives from `x` to `x + steps`, for `x` of at least

@@ -54,7 +54,12 @@ pub trait Arithmetic {
     #[inline(always)]
     fn times_plus<S: Simd>(simd: S, a: Vector<S>, b: Vector<S>, c: Vector<S>) -> Vector<S> {
         let terms = [Self::times(a, b), c];
-        Self::sum(simd, 2, #[inline(always)] |index| terms[index])
+        Self::sum(
+            simd,
+            2,
+            #[inline(always)]
+            |index| terms[index],
+        )
     }
 
     #[inline(always)]
@@ -179,11 +184,21 @@ impl Arithmetic for Log {
 
     #[inline(always)]
     fn sum<S: Simd>(simd: S, terms: usize, term: impl Fn(usize) -> Vector<S>) -> Vector<S> {
-        let largest = Max::sum(simd, terms, #[inline(always)] |index| term(index));
+        let largest = Max::sum(
+            simd,
+            terms,
+            #[inline(always)]
+            |index| term(index),
+        );
         if terms == 1 {
             return largest;
         }
-        let rest = Scaled::sum(simd, terms, #[inline(always)] |index| exp(simd, term(index) - largest));
+        let rest = Scaled::sum(
+            simd,
+            terms,
+            #[inline(always)]
+            |index| exp(simd, term(index) - largest),
+        );
         largest + ln(simd, rest)
     }
 }
@@ -215,7 +230,9 @@ impl<S: Simd> Trust<S> {
 
     #[inline(always)]
     pub fn watch(&mut self, value: Vector<S>) {
-        self.0 = self.0.min(value.simd_gt(0.0).select(value, splat(value.simd, 1.0)));
+        self.0 = self
+            .0
+            .min(value.simd_gt(0.0).select(value, splat(value.simd, 1.0)));
     }
 
     #[inline(always)]

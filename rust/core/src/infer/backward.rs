@@ -25,7 +25,13 @@ pub trait Sweep: Sync {
     fn carry_width(&self) -> usize;
 
     /// Goes back through a batch. `carry` comes from the next block, and leaves for the previous.
-    fn retreat(&self, batch: &Batch, trellis: &mut Trellis, carry: &mut [Lanes], sink: Option<&mut Self::Sink>);
+    fn retreat(
+        &self,
+        batch: &Batch,
+        trellis: &mut Trellis,
+        carry: &mut [Lanes],
+        sink: Option<&mut Self::Sink>,
+    );
 
     /// Called before a task's blocks arrive, and again if they must be replaced.
     fn open(&self, _: &mut Self::Sink) {}
@@ -51,9 +57,24 @@ struct Backward<'a, W> {
 
 impl Problem<'_> {
     /// Sends every block to the sink of its task.
-    pub(super) fn backward<W: Sweep>(&self, forward: &Forward, sweep: &W, sinks: &mut [W::Sink]) -> Result<()> {
-        let mut backward = Backward { problem: self, forward, sweep, stripes: Vec::new() };
-        let tasks = self.plan.tasks().into_iter().zip(sinks.iter_mut()).collect();
+    pub(super) fn backward<W: Sweep>(
+        &self,
+        forward: &Forward,
+        sweep: &W,
+        sinks: &mut [W::Sink],
+    ) -> Result<()> {
+        let mut backward = Backward {
+            problem: self,
+            forward,
+            sweep,
+            stripes: Vec::new(),
+        };
+        let tasks = self
+            .plan
+            .tasks()
+            .into_iter()
+            .zip(sinks.iter_mut())
+            .collect();
         let ends = map_tasks(tasks, |(task, sink)| {
             let mut worker = Worker::new(self);
             let guesses = backward.warm_up(&mut worker, task.clone())?;
@@ -62,10 +83,15 @@ impl Problem<'_> {
         backward.stripes = ends.concat();
         settle(&mut backward, self.plan.stripes, 1)?;
 
-        let spoilt = (self.plan.tasks().into_iter().zip(sinks))
-            .filter(|(task, _)| backward.stripes[task.clone()].iter().any(|ends| ends.mended));
+        let spoilt = (self.plan.tasks().into_iter().zip(sinks)).filter(|(task, _)| {
+            backward.stripes[task.clone()]
+                .iter()
+                .any(|ends| ends.mended)
+        });
         map_tasks(spoilt.collect(), |(task, sink)| {
-            let received = backward.stripes[task.clone()].iter().map(|ends| ends.received.clone());
+            let received = backward.stripes[task.clone()]
+                .iter()
+                .map(|ends| ends.received.clone());
             backward.run_stripes(&mut Worker::new(self), task, received.collect(), Some(sink))
         })?;
         Ok(())
@@ -79,9 +105,15 @@ impl<W: Sweep> Backward<'_, W> {
         let plan = &self.problem.plan;
         let neighbours = task.start + 1..task.end + 1;
         let linked = neighbours.clone().filter(|&next| plan.continues(next));
-        let memory = linked.map(|next| self.forward.memory(next)).max().unwrap_or(0);
+        let memory = linked
+            .map(|next| self.forward.memory(next))
+            .max()
+            .unwrap_or(0);
         let run = |next| match plan.continues(next) {
-            true => plan.stripe(next).start..(plan.stripe(next).start + memory + memory / 4 + 1).min(plan.blocks.len()),
+            true => {
+                plan.stripe(next).start
+                    ..(plan.stripe(next).start + memory + memory / 4 + 1).min(plan.blocks.len())
+            }
             false => 0..0,
         };
         self.run(worker, neighbours.map(run).collect(), None, None)
@@ -94,9 +126,15 @@ impl<W: Sweep> Backward<'_, W> {
         received: Vec<Vec<f64>>,
         sink: Option<&mut W::Sink>,
     ) -> Result<Vec<Ends>> {
-        let runs = stripes.map(|stripe| self.problem.plan.stripe(stripe)).collect();
+        let runs = stripes
+            .map(|stripe| self.problem.plan.stripe(stripe))
+            .collect();
         let delivered = self.run(worker, runs, Some(&received), sink)?;
-        let ends = |(received, delivered)| Ends { received, delivered, mended: false };
+        let ends = |(received, delivered)| Ends {
+            received,
+            delivered,
+            mended: false,
+        };
         Ok(received.into_iter().zip(delivered).map(ends).collect())
     }
 
@@ -120,12 +158,17 @@ impl<W: Sweep> Backward<'_, W> {
             let mut batch = self.problem.plan.batch(&blocks);
             let busy = || (0..LANES).filter_map(|lane| Some((lane, blocks[lane]?)));
             for (lane, block) in busy() {
-                write_lane(&mut worker.trellis.entry, lane, self.forward.checkpoint(block));
+                write_lane(
+                    &mut worker.trellis.entry,
+                    lane,
+                    self.forward.checkpoint(block),
+                );
                 batch.blocks[lane].is_last |= cut_off;
             }
             cut_off = false;
             worker.advance(self.forward.mode, &batch)?;
-            self.sweep.retreat(&batch, &mut worker.trellis, &mut carry, sink.as_deref_mut());
+            self.sweep
+                .retreat(&batch, &mut worker.trellis, &mut carry, sink.as_deref_mut());
             for (lane, _) in busy().filter(|&(lane, _)| runs[lane].is_empty()) {
                 delivered[lane] = read_lane(&carry, lane).collect();
             }
@@ -138,19 +181,27 @@ impl<W: Sweep> Backward<'_, W> {
 impl<W: Sweep> Borders for Backward<'_, W> {
     fn is_unsettled(&self, stripe: usize) -> bool {
         self.problem.plan.continues(stripe + 1) && {
-            let pairs = self.stripes[stripe].received.iter().zip(&self.stripes[stripe + 1].delivered);
+            let pairs = self.stripes[stripe]
+                .received
+                .iter()
+                .zip(&self.stripes[stripe + 1].delivered);
             pairs.map(|(a, b)| (a - b).abs()).any(|gap| gap > TOLERANCE)
         }
     }
 
     fn rerun(&mut self, stripes: &[usize]) -> Result<()> {
         let ends = map_tasks(stripes.chunks(LANES).collect(), |group| {
-            let received = group.iter().map(|stripe| self.stripes[stripe + 1].delivered.clone());
+            let received = group
+                .iter()
+                .map(|stripe| self.stripes[stripe + 1].delivered.clone());
             let mut worker = Worker::new(self.problem);
             self.run_stripes(&mut worker, group.iter().copied(), received.collect(), None)
         })?;
         for (&stripe, ends) in stripes.iter().zip(ends.concat()) {
-            self.stripes[stripe] = Ends { mended: true, ..ends };
+            self.stripes[stripe] = Ends {
+                mended: true,
+                ..ends
+            };
         }
         Ok(())
     }

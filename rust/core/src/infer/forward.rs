@@ -42,7 +42,11 @@ impl Problem<'_> {
             }
         };
         let stripes = (0..self.plan.stripes).map(blank).collect();
-        let mut forward = Forward { problem: self, mode, stripes };
+        let mut forward = Forward {
+            problem: self,
+            mode,
+            stripes,
+        };
         let guesses = (0..self.plan.stripes).map(|stripe| (stripe, self.step.guess()));
         forward.run(guesses.collect(), false)?;
         settle(&mut forward, self.plan.stripes, -1)?;
@@ -83,7 +87,10 @@ impl Forward<'_> {
 
     /// Fails, naming the first position that the model cannot produce, if there is one.
     pub fn possible(self) -> Result<Self> {
-        let Some(index) = self.scores().position(|(_, score)| score == f64::NEG_INFINITY) else {
+        let Some(index) = self
+            .scores()
+            .position(|(_, score)| score == f64::NEG_INFINITY)
+        else {
             return Ok(self);
         };
         let block = self.problem.plan.blocks[index];
@@ -92,7 +99,11 @@ impl Forward<'_> {
         let mut blocks = [Block::default(); LANES];
         let mut len = 1;
         while len < block.len {
-            blocks[0] = Block { len, is_last: false, ..block };
+            blocks[0] = Block {
+                len,
+                is_last: false,
+                ..block
+            };
             if worker.advance(self.mode, &Batch::new(blocks))?.0[0] == f64::NEG_INFINITY {
                 break;
             }
@@ -127,7 +138,12 @@ impl Forward<'_> {
     }
 }
 
-fn run_group(problem: &Problem, mode: Mode, stripes: &mut [&mut Stripe], mending: bool) -> Result<()> {
+fn run_group(
+    problem: &Problem,
+    mode: Mode,
+    stripes: &mut [&mut Stripe],
+    mending: bool,
+) -> Result<()> {
     let width = problem.step.width();
     let mut worker = Worker::new(problem);
     let mut runs: Vec<_> = stripes.iter().map(|stripe| stripe.blocks.clone()).collect();
@@ -156,7 +172,10 @@ fn run_group(problem: &Problem, mode: Mode, stripes: &mut [&mut Stripe], mending
                     continue;
                 }
             }
-            checkpoint.iter_mut().zip(exit).for_each(|(old, new)| *old = new);
+            checkpoint
+                .iter_mut()
+                .zip(exit)
+                .for_each(|(old, new)| *old = new);
         }
     }
     Ok(())

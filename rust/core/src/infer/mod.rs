@@ -51,9 +51,17 @@ impl<'a> Problem<'a> {
         cancel: &'a Cancel,
     ) -> Result<Self> {
         let positions = source.positions();
-        let total = lengths.iter().try_fold(0usize, |sum, &n| sum.checked_add(n));
-        require(total == Some(positions), "the lengths do not add up to the data's")?;
-        require(step.states() == source.states(), "the emission has another number of states")?;
+        let total = lengths
+            .iter()
+            .try_fold(0usize, |sum, &n| sum.checked_add(n));
+        require(
+            total == Some(positions),
+            "the lengths do not add up to the data's",
+        )?;
+        require(
+            step.states() == source.states(),
+            "the emission has another number of states",
+        )?;
         require(
             labels.is_none_or(|labels| {
                 labels.of_states.len() == step.states() && labels.of_positions.len() == positions

@@ -34,8 +34,15 @@ impl Problem<'_> {
 
     fn trace(&self, forward: &Forward, paths: &mut [i32], seed: Option<u64>) -> Result<()> {
         let positions = self.plan.positions();
-        require(positions > 0 && paths.len().is_multiple_of(positions), "a path has the wrong length")?;
-        let tracer = Tracer { problem: self, paths: paths.len() / positions, seed };
+        require(
+            positions > 0 && paths.len().is_multiple_of(positions),
+            "a path has the wrong length",
+        )?;
+        let tracer = Tracer {
+            problem: self,
+            paths: paths.len() / positions,
+            seed,
+        };
         let mut sinks: Vec<Vec<_>> = self.plan.tasks().iter().map(|_| Vec::new()).collect();
         for path in paths.chunks_exact_mut(positions) {
             for (sink, part) in sinks.iter_mut().zip(self.plan.split(path, 1)) {
@@ -53,14 +60,24 @@ impl<'a> Sweep for Tracer<'a> {
         self.paths
     }
 
-    fn retreat(&self, batch: &Batch, trellis: &mut Trellis, carry: &mut [Lanes], mut sink: Option<&mut Self::Sink>) {
+    fn retreat(
+        &self,
+        batch: &Batch,
+        trellis: &mut Trellis,
+        carry: &mut [Lanes],
+        mut sink: Option<&mut Self::Sink>,
+    ) {
         let mut path = vec![Lanes::default(); batch.steps];
         for (draw, next) in carry.iter_mut().enumerate() {
             if self.problem.cancel.check().is_err() {
                 return;
             }
             if let Some(seed) = self.seed {
-                fill_uniform(batch, derive_key(derive_key(seed, 0), draw as u64), &mut path);
+                fill_uniform(
+                    batch,
+                    derive_key(derive_key(seed, 0), draw as u64),
+                    &mut path,
+                );
             }
             self.problem.step.trace(batch, trellis, next, &mut path);
             if let Some(parts) = &mut sink {

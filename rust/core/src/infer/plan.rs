@@ -45,10 +45,14 @@ impl Batch {
     /// Each lane's part of `values`, `width` of them a position, with zeros as padding.
     pub fn read<T: Copy + Into<f64>>(&self, values: &[T], width: usize) -> Vec<Lanes> {
         let full = self.padded_steps().start * width;
-        let lanes = self.blocks.map(|block| &values[block.start * width..][..block.len * width]);
+        let lanes = self
+            .blocks
+            .map(|block| &values[block.start * width..][..block.len * width]);
         let heads = lanes.map(|lane| &lane[..full]);
         let mut out = Vec::with_capacity(self.steps * width);
-        out.extend((0..full).map(|index| Lanes(std::array::from_fn(|lane| heads[lane][index].into()))));
+        out.extend(
+            (0..full).map(|index| Lanes(std::array::from_fn(|lane| heads[lane][index].into()))),
+        );
         out.resize(self.steps * width, Lanes::default());
         for (lane, values) in lanes.iter().enumerate() {
             for (out, &value) in out[full..].iter_mut().zip(&values[full..]) {
@@ -64,7 +68,13 @@ impl Batch {
 
     /// The step at which each lane's sequence ends, or -1.
     pub fn final_steps(&self) -> Lanes {
-        let step = |block: Block| if block.is_last { block.len as f64 - 1.0 } else { -1.0 };
+        let step = |block: Block| {
+            if block.is_last {
+                block.len as f64 - 1.0
+            } else {
+                -1.0
+            }
+        };
         Lanes(self.blocks.map(step))
     }
 }
@@ -81,7 +91,9 @@ impl Plan {
     pub fn new(lengths: &[usize], width: usize) -> Self {
         let positions: usize = lengths.iter().sum();
         // A batch should stay in the second-level cache, and small data should fill every lane.
-        let block_len = (1280 / width).clamp(64, 256).min(positions.div_ceil(LANES).max(16));
+        let block_len = (1280 / width)
+            .clamp(64, 256)
+            .min(positions.div_ceil(LANES).max(16));
         let mut blocks = Vec::with_capacity(positions / block_len + lengths.len());
         let mut first = 0;
         for (sequence, &length) in lengths.iter().enumerate() {
@@ -122,7 +134,10 @@ impl Plan {
 
     pub fn positions_of(&self, stripes: &Range<usize>) -> Range<usize> {
         let first = &self.blocks[self.stripe(stripes.start).start];
-        first.start..self.blocks[self.stripe(stripes.end - 1).end - 1].positions().end
+        first.start
+            ..self.blocks[self.stripe(stripes.end - 1).end - 1]
+                .positions()
+                .end
     }
 
     /// Whether a stripe goes on with the sequence that the stripe before it holds.
@@ -141,7 +156,11 @@ impl Plan {
             let positions = self.positions_of(&stripes);
             let own;
             (own, values) = std::mem::take(&mut values).split_at_mut(positions.len() * width);
-            Part { values: own, first: positions.start, width }
+            Part {
+                values: own,
+                first: positions.start,
+                width,
+            }
         };
         self.tasks().into_iter().map(part).collect()
     }

@@ -35,14 +35,33 @@ struct Sink<'a> {
 impl Problem<'_> {
     /// Forward-backward, for statistics, a posterior, or both. `estimates` names the state whose
     /// emission each state helps to estimate, or -1; without it only the likelihood is returned.
-    pub fn smooth(&self, estimates: Option<&[i32]>, posterior: Option<Posterior>) -> Result<Statistics> {
+    pub fn smooth(
+        &self,
+        estimates: Option<&[i32]>,
+        posterior: Option<Posterior>,
+    ) -> Result<Statistics> {
         let (plan, states) = (&self.plan, self.step.states());
-        require(estimates.is_none_or(|e| e.len() == states), "each state needs one estimate")?;
+        require(
+            estimates.is_none_or(|e| e.len() == states),
+            "each state needs one estimate",
+        )?;
         let mut sinks: Vec<Sink> = plan.tasks().iter().map(|_| Sink::default()).collect();
-        let mut smoother = Smoother { problem: self, column_of: &[], estimates };
-        if let Some(Posterior { values, columns, column_of }) = posterior {
+        let mut smoother = Smoother {
+            problem: self,
+            column_of: &[],
+            estimates,
+        };
+        if let Some(Posterior {
+            values,
+            columns,
+            column_of,
+        }) = posterior
+        {
             let sized = columns > 0 && values.len() == plan.positions() * columns;
-            require(sized && column_of.len() == states, "the posterior has the wrong shape")?;
+            require(
+                sized && column_of.len() == states,
+                "the posterior has the wrong shape",
+            )?;
             smoother.column_of = column_of;
             for (sink, part) in sinks.iter_mut().zip(plan.split(values, columns)) {
                 sink.posterior = Some(part);
@@ -51,16 +70,36 @@ impl Problem<'_> {
         let forward = self.forward(self.summing)?.possible()?;
         self.backward(&forward, &smoother, &mut sinks)?;
         let sum = Statistics::sum(sinks.into_iter().map(|sink| sink.statistics));
-        Ok(Statistics { log_likelihood: forward.total(), ..sum })
+        Ok(Statistics {
+            log_likelihood: forward.total(),
+            ..sum
+        })
     }
 
     /// Writes each position's most probable state, the lowest in a tie, and its probability.
     /// Returns each sequence's log-likelihood.
     pub fn decode(&self, states: &mut [i32], probabilities: &mut [f32]) -> Result<Vec<f64>> {
-        let parts = self.plan.split(states, 1).into_iter().zip(self.plan.split(probabilities, 1));
-        let mut sinks: Vec<Sink> = parts.map(|parts| Sink { decoded: Some(parts), ..Sink::default() }).collect();
+        let parts = self
+            .plan
+            .split(states, 1)
+            .into_iter()
+            .zip(self.plan.split(probabilities, 1));
+        let mut sinks: Vec<Sink> = parts
+            .map(|parts| Sink {
+                decoded: Some(parts),
+                ..Sink::default()
+            })
+            .collect();
         let forward = self.forward(self.summing)?.possible()?;
-        self.backward(&forward, &Smoother { problem: self, column_of: &[], estimates: None }, &mut sinks)?;
+        self.backward(
+            &forward,
+            &Smoother {
+                problem: self,
+                column_of: &[],
+                estimates: None,
+            },
+            &mut sinks,
+        )?;
         Ok(forward.by_sequence())
     }
 }
@@ -85,7 +124,13 @@ impl<'a> Sweep for Smoother<'a> {
         }
     }
 
-    fn retreat(&self, batch: &Batch, trellis: &mut Trellis, carry: &mut [Lanes], sink: Option<&mut Sink<'a>>) {
+    fn retreat(
+        &self,
+        batch: &Batch,
+        trellis: &mut Trellis,
+        carry: &mut [Lanes],
+        sink: Option<&mut Sink<'a>>,
+    ) {
         let step = self.problem.step;
         let Some(sink) = sink else {
             return step.smooth(batch, trellis, carry, None);
@@ -112,7 +157,13 @@ impl<'a> Sweep for Smoother<'a> {
 }
 
 #[inline(always)]
-fn decode<S: Simd>(simd: S, states: usize, posterior: &[Lanes], best: &mut [Lanes], probabilities: &mut [Lanes]) {
+fn decode<S: Simd>(
+    simd: S,
+    states: usize,
+    posterior: &[Lanes],
+    best: &mut [Lanes],
+    probabilities: &mut [Lanes],
+) {
     for (step, row) in posterior.chunks_exact(states).enumerate() {
         let (state, probability) = largest(simd, row);
         (best[step], probabilities[step]) = (state.into(), probability.into());

@@ -26,7 +26,9 @@ impl<'a> Worker<'a> {
             self.trellis.mode = mode;
             let scale = self.load_emissions(batch);
             if let Some(score) = self.problem.step.forward(batch, &mut self.trellis) {
-                return Ok(Lanes(std::array::from_fn(|lane| score.0[lane] + scale.0[lane])));
+                return Ok(Lanes(std::array::from_fn(|lane| {
+                    score.0[lane] + scale.0[lane]
+                })));
             }
         }
         unreachable!("logarithms are always trusted")
@@ -38,7 +40,11 @@ impl<'a> Worker<'a> {
         let states = source.states();
         let mode = self.trellis.mode;
         let emissions = self.trellis.emissions_for(batch.steps, states);
-        let ready_scale = if mode == Mode::Scaled { source.weights(batch, emissions) } else { None };
+        let ready_scale = if mode == Mode::Scaled {
+            source.weights(batch, emissions)
+        } else {
+            None
+        };
         let (zero, one) = match ready_scale {
             Some(_) => (Scaled::ZERO, Scaled::ONE),
             None => {
@@ -78,14 +84,31 @@ fn pad<S: Simd>(simd: S, batch: &Batch, states: usize, one: f64, emissions: &mut
 
 /// Rules out the states of other classes at each labelled position.
 #[inline(always)]
-fn mask<S: Simd>(simd: S, batch: &Batch, labels: &super::Labels, zero: f64, emissions: &mut [Lanes]) {
-    let known = batch.blocks.map(|block| &labels.of_positions[block.positions()]);
-    for (step, row) in emissions.chunks_exact_mut(labels.of_states.len()).enumerate() {
-        let label = Vector::from_fn(simd, #[inline(always)] |lane| f64::from(*known[lane].get(step).unwrap_or(&-1)));
+fn mask<S: Simd>(
+    simd: S,
+    batch: &Batch,
+    labels: &super::Labels,
+    zero: f64,
+    emissions: &mut [Lanes],
+) {
+    let known = batch
+        .blocks
+        .map(|block| &labels.of_positions[block.positions()]);
+    for (step, row) in emissions
+        .chunks_exact_mut(labels.of_states.len())
+        .enumerate()
+    {
+        let label = Vector::from_fn(
+            simd,
+            #[inline(always)]
+            |lane| f64::from(*known[lane].get(step).unwrap_or(&-1)),
+        );
         let unknown = label.simd_lt(0.0);
         for (emission, &class) in row.iter_mut().zip(labels.of_states) {
             let allowed = unknown | label.simd_eq(f64::from(class));
-            *emission = allowed.select(emission.load(simd), splat(simd, zero)).into();
+            *emission = allowed
+                .select(emission.load(simd), splat(simd, zero))
+                .into();
         }
     }
 }
@@ -95,7 +118,12 @@ fn mask<S: Simd>(simd: S, batch: &Batch, labels: &super::Labels, zero: f64, emis
 fn subtract_largest<S: Simd>(simd: S, states: usize, emissions: &mut [Lanes]) -> Lanes {
     let mut scale = splat(simd, 0.0);
     for row in emissions.chunks_exact_mut(states) {
-        let largest = Max::sum(simd, states, #[inline(always)] |state| row[state].load(simd));
+        let largest = Max::sum(
+            simd,
+            states,
+            #[inline(always)]
+            |state| row[state].load(simd),
+        );
         scale += largest;
         let shift = Max::inverse(largest);
         for emission in row {

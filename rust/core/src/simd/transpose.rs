@@ -37,7 +37,8 @@ impl Table {
         for index in 0..merged {
             let first = index / width * group * width + index % width;
             let members = self.pairs[first..].iter().step_by(width).take(group);
-            self.pairs[index] = members.fold([0.0; 2], |sum, pair| [sum[0] + pair[0], sum[1] + pair[1]]);
+            self.pairs[index] =
+                members.fold([0.0; 2], |sum, pair| [sum[0] + pair[0], sum[1] + pair[1]]);
         }
         self.pairs.truncate(merged);
     }

@@ -46,7 +46,10 @@ impl Transitions {
                 *weight = convert(matrix[from * states + to]);
             }
         }
-        let edges = matrix.iter().filter(|&&probability| probability > 0.0).count();
+        let edges = matrix
+            .iter()
+            .filter(|&&probability| probability > 0.0)
+            .count();
         let operator = |weight: &dyn Fn(usize, usize) -> f64| {
             if mode == Mode::Log || (edges + 2 * states) * 3 < states * states {
                 Operator::sparse(states, convert(0.0), weight)
@@ -66,7 +69,10 @@ impl Transitions {
 impl Chain {
     pub fn new(start: Vec<f64>, matrix: Vec<f64>) -> Result<Self> {
         let square = !start.is_empty() && matrix.len() == start.len() * start.len();
-        require(square, "the transitions need one row and one column for each state")?;
+        require(
+            square,
+            "the transitions need one row and one column for each state",
+        )?;
         let valid = start.iter().chain(&matrix).all(|p| (0.0..=1.0).contains(p));
         require(valid, "probabilities must lie between 0 and 1")?;
         Ok(Self {
@@ -78,7 +84,8 @@ impl Chain {
     }
 
     fn transitions(&self, mode: Mode) -> &Transitions {
-        self.transitions[mode as usize].get_or_init(|| Transitions::new(mode, self.states(), &self.matrix))
+        self.transitions[mode as usize]
+            .get_or_init(|| Transitions::new(mode, self.states(), &self.matrix))
     }
 }
 
@@ -122,7 +129,13 @@ impl Step for Chain {
         }))
     }
 
-    fn smooth(&self, batch: &Batch, trellis: &mut Trellis, carry: &mut [Lanes], statistics: Option<&mut [f64]>) {
+    fn smooth(
+        &self,
+        batch: &Batch,
+        trellis: &mut Trellis,
+        carry: &mut [Lanes],
+        statistics: Option<&mut [f64]>,
+    ) {
         let (states, transitions) = (self.states(), self.transitions(trellis.mode));
         let scaled = trellis.mode == Mode::Scaled;
         if scaled {

@@ -6,9 +6,9 @@ mod recursion;
 
 pub use chain::Chain;
 
+use crate::error::Result;
 use crate::infer::arithmetic::{Arithmetic, Max, Mode, Scaled};
 use crate::infer::plan::Batch;
-use crate::error::Result;
 use crate::parallel::Cancel;
 use crate::random::Random;
 use crate::simd::*;
@@ -36,7 +36,13 @@ pub trait Step: Send + Sync {
     /// After `forward`: fills `trellis.posterior`, with zeros as padding, and adds to the
     /// statistics. `carry` is the posterior of the carried vector: on entry that of the next
     /// block, which a sequence's last block ignores, and on return this block's own.
-    fn smooth(&self, batch: &Batch, trellis: &mut Trellis, carry: &mut [Lanes], statistics: Option<&mut [f64]>);
+    fn smooth(
+        &self,
+        batch: &Batch,
+        trellis: &mut Trellis,
+        carry: &mut [Lanes],
+        statistics: Option<&mut [f64]>,
+    );
 
     /// After `forward`: fills `path` with states, the best ones in `Mode::Max`, and else drawn
     /// with the uniform numbers that `path` holds on entry. `carry` is the index into the carried
@@ -112,7 +118,11 @@ pub fn largest<S: Simd>(simd: S, values: &[Lanes]) -> (Vector<S>, Vector<S>) {
 
 /// An index into `weights`, which it overwrites: the best in `Mode::Max`, else a draw.
 #[inline(always)]
-pub fn choose<S: Simd, A: Arithmetic>(simd: S, weights: &mut [Lanes], uniform: Vector<S>) -> Vector<S> {
+pub fn choose<S: Simd, A: Arithmetic>(
+    simd: S,
+    weights: &mut [Lanes],
+    uniform: Vector<S>,
+) -> Vector<S> {
     let shift = match A::MODE {
         Mode::Max => return largest(simd, weights).0,
         Mode::Log => Max::inverse(largest(simd, weights).1),

@@ -49,7 +49,12 @@ impl Operator {
 
     /// Calls `emit(output, sum over inputs of input × weight)` for each output in turn.
     #[inline(always)]
-    pub fn apply<S: Simd, A: Arithmetic>(&self, simd: S, inputs: &[Lanes], mut emit: impl FnMut(usize, Vector<S>)) {
+    pub fn apply<S: Simd, A: Arithmetic>(
+        &self,
+        simd: S,
+        inputs: &[Lanes],
+        mut emit: impl FnMut(usize, Vector<S>),
+    ) {
         let states = inputs.len();
         match self {
             Self::Dense(panels) if A::MODE != Mode::Log => {
@@ -62,7 +67,9 @@ impl Operator {
                         3 => apply_panel::<S, A, 3>(simd, panel, inputs, first, &mut emit),
                         4 => apply_panel::<S, A, 4>(simd, panel, inputs, first, &mut emit),
                         5 => apply_panel::<S, A, 5>(simd, panel, inputs, first, &mut emit),
-                        _ => apply_panel::<S, A, WIDEST_PANEL>(simd, panel, inputs, first, &mut emit),
+                        _ => {
+                            apply_panel::<S, A, WIDEST_PANEL>(simd, panel, inputs, first, &mut emit)
+                        }
                     }
                     first += width;
                 }
@@ -70,10 +77,15 @@ impl Operator {
             Self::Dense(_) => unreachable!("sums of logarithms cost too much not to skip zeros"),
             Self::Sparse(outputs) => {
                 for (output, edges) in outputs[..states].iter().enumerate() {
-                    let sum = A::sum(simd, edges.len(), #[inline(always)] |edge| {
-                        let (input, weight) = edges[edge];
-                        A::times(inputs[input].load(simd), splat(simd, weight))
-                    });
+                    let sum = A::sum(
+                        simd,
+                        edges.len(),
+                        #[inline(always)]
+                        |edge| {
+                            let (input, weight) = edges[edge];
+                            A::times(inputs[input].load(simd), splat(simd, weight))
+                        },
+                    );
                     emit(output, sum);
                 }
             }
@@ -83,14 +95,26 @@ impl Operator {
     /// Adds the sum over steps and lanes of `before[i] × weight × after[j]` to `counts[i, j]`.
     /// The matrix holds the true probabilities, which scaled weights may exceed.
     #[inline(always)]
-    pub fn count<S: Simd, A: Arithmetic>(&self, simd: S, states: usize, matrix: &[f64], before: &[Lanes], after: &[Lanes], counts: &mut [f64]) {
+    pub fn count<S: Simd, A: Arithmetic>(
+        &self,
+        simd: S,
+        states: usize,
+        matrix: &[f64],
+        before: &[Lanes],
+        after: &[Lanes],
+        counts: &mut [f64],
+    ) {
         match self {
             Self::Dense(_) => count_dense(simd, states, matrix, before, after, counts),
             Self::Sparse(outputs) => {
                 for (to, edges) in outputs.iter().enumerate() {
                     for &(from, weight) in edges {
                         let index = from * states + to;
-                        let weight = if A::MODE == Mode::Scaled { matrix[index] } else { weight };
+                        let weight = if A::MODE == Mode::Scaled {
+                            matrix[index]
+                        } else {
+                            weight
+                        };
                         let mut sum = splat(simd, 0.0);
                         for (a, b) in before.chunks_exact(states).zip(after.chunks_exact(states)) {
                             let arriving = A::times(splat(simd, weight), b[to].load(simd));
@@ -130,14 +154,33 @@ fn apply_panel<S: Simd, A: Arithmetic, const N: usize>(
 
 /// A matrix product over the steps, in tiles whose sums stay in registers.
 #[inline(always)]
-fn count_dense<S: Simd>(simd: S, states: usize, matrix: &[f64], before: &[Lanes], after: &[Lanes], counts: &mut [f64]) {
+fn count_dense<S: Simd>(
+    simd: S,
+    states: usize,
+    matrix: &[f64],
+    before: &[Lanes],
+    after: &[Lanes],
+    counts: &mut [f64],
+) {
     let side = |left: usize| if left == 4 { 2 } else { left.min(3) };
-    let mut tile = Tile { states, from: 0, to: 0, matrix, before, after, counts };
+    let mut tile = Tile {
+        states,
+        from: 0,
+        to: 0,
+        matrix,
+        before,
+        after,
+        counts,
+    };
     while tile.from < states {
         let rows = side(states - tile.from);
         tile.to = 0;
         while tile.to < states {
-            let columns = if (states - tile.to).is_multiple_of(3) { 3 } else { (states - tile.to).min(4) };
+            let columns = if (states - tile.to).is_multiple_of(3) {
+                3
+            } else {
+                (states - tile.to).min(4)
+            };
             match (rows, columns) {
                 (3, 4) => tile.add::<S, 3, 4>(simd),
                 (3, 3) => tile.add::<S, 3, 3>(simd),
@@ -169,7 +212,10 @@ impl Tile<'_> {
     fn add<S: Simd, const R: usize, const C: usize>(&mut self, simd: S) {
         let register = S::f64s::LEN;
         let mut sums = [[S::f64s::splat(simd, 0.0); C]; R];
-        let steps = self.before.chunks_exact(self.states).zip(self.after.chunks_exact(self.states));
+        let steps = self
+            .before
+            .chunks_exact(self.states)
+            .zip(self.after.chunks_exact(self.states));
         for (before, after) in steps {
             let (before, after) = (&before[self.from..][..R], &after[self.to..][..C]);
             for part in 0..LANES / register {

@@ -21,7 +21,11 @@ pub fn forward<S: Simd, A: Arithmetic>(
     trellis: &mut Trellis,
 ) -> Option<Lanes> {
     let mut registers = [Lanes::default(); 4];
-    let predicted = if k <= 4 { &mut registers[..k] } else { &mut trellis.scratch[..k] };
+    let predicted = if k <= 4 {
+        &mut registers[..k]
+    } else {
+        &mut trellis.scratch[..k]
+    };
     let mut trust = Trust::new(simd);
     for (predicted, entry) in predicted.iter_mut().zip(&trellis.entry) {
         *predicted = A::of_log(simd, entry.load(simd)).into();
@@ -33,14 +37,25 @@ pub fn forward<S: Simd, A: Arithmetic>(
     let steps = rows.zip(trellis.emissions.chunks_exact(k));
     for ((forward, emissions), (norm, inverse_norm)) in steps.zip(norms.iter_mut().zip(inverses)) {
         for state in 0..k {
-            forward[state] = A::times(predicted[state].load(simd), emissions[state].load(simd)).into();
+            forward[state] =
+                A::times(predicted[state].load(simd), emissions[state].load(simd)).into();
         }
-        let sum = A::sum(simd, k, #[inline(always)] |state| forward[state].load(simd));
+        let sum = A::sum(
+            simd,
+            k,
+            #[inline(always)]
+            |state| forward[state].load(simd),
+        );
         let inverse = A::inverse(sum);
         (*norm, *inverse_norm) = (sum.into(), inverse.into());
-        transitions.forward.apply::<S, A>(simd, forward, #[inline(always)] |state, sum| {
-            predicted[state] = A::times(sum, inverse).into();
-        });
+        transitions.forward.apply::<S, A>(
+            simd,
+            forward,
+            #[inline(always)]
+            |state, sum| {
+                predicted[state] = A::times(sum, inverse).into();
+            },
+        );
         if A::MODE == Mode::Scaled && transitions.can_starve {
             for predicted in &*predicted {
                 trust.watch(predicted.load(simd));
@@ -50,7 +65,9 @@ pub fn forward<S: Simd, A: Arithmetic>(
     let lengths = batch.lengths().load(simd);
     for step in batch.padded_steps() {
         let live = lengths.simd_gt(step as f64);
-        norms[step] = live.select(norms[step].load(simd), splat(simd, A::ONE)).into();
+        norms[step] = live
+            .select(norms[step].load(simd), splat(simd, A::ONE))
+            .into();
     }
     if A::MODE == Mode::Scaled {
         for norm in &*norms {
@@ -88,28 +105,52 @@ pub fn smooth<S: Simd, A: Arithmetic>(
         let reached = goes_on & log_predicted.simd_gt(f64::NEG_INFINITY);
         let over_predicted = A::of_log(simd, -log_predicted);
         let value = A::times(A::of_probability(simd, posterior), over_predicted);
-        *ratio = reached.select(A::times(value, inverses[steps - 1].load(simd)), zero).into();
+        *ratio = reached
+            .select(A::times(value, inverses[steps - 1].load(simd)), zero)
+            .into();
     }
     let posteriors = at_least(&mut trellis.posterior, steps * k);
     for step in (0..steps).rev() {
         let (emissions, ratios) = emissions[step * k..][..2 * k].split_at_mut(k);
         let forward = &trellis.forward[step * k..][..k];
         let posteriors = &mut posteriors[step * k..][..k];
-        let inverse_before = if step > 0 { inverses[step - 1].load(simd) } else { one };
-        transitions.backward.apply::<S, A>(simd, ratios, #[inline(always)] |state, mut backward| {
-            if step >= first_end {
-                backward = final_steps.simd_eq(step as f64).select(inverses[step].load(simd), backward);
-            }
-            let posterior = A::probability(simd, A::times(forward[state].load(simd), backward));
-            let ratio = A::times(A::times(emissions[state].load(simd), inverse_before), backward);
-            posteriors[state] = posterior.into();
-            emissions[state] = posterior.simd_gt(LEAST_POSTERIOR).select(ratio, zero).into();
-        });
+        let inverse_before = if step > 0 {
+            inverses[step - 1].load(simd)
+        } else {
+            one
+        };
+        transitions.backward.apply::<S, A>(
+            simd,
+            ratios,
+            #[inline(always)]
+            |state, mut backward| {
+                if step >= first_end {
+                    backward = final_steps
+                        .simd_eq(step as f64)
+                        .select(inverses[step].load(simd), backward);
+                }
+                let posterior = A::probability(simd, A::times(forward[state].load(simd), backward));
+                let ratio = A::times(
+                    A::times(emissions[state].load(simd), inverse_before),
+                    backward,
+                );
+                posteriors[state] = posterior.into();
+                emissions[state] = posterior
+                    .simd_gt(LEAST_POSTERIOR)
+                    .select(ratio, zero)
+                    .into();
+            },
+        );
     }
     // Rounding must not add up along a stripe, and large logarithms round coarsely.
     let drifting = if A::MODE == Mode::Scaled { 1 } else { steps };
     for row in posteriors.chunks_exact_mut(k).take(drifting) {
-        let inverse = Scaled::inverse(Scaled::sum(simd, k, #[inline(always)] |state| row[state].load(simd)));
+        let inverse = Scaled::inverse(Scaled::sum(
+            simd,
+            k,
+            #[inline(always)]
+            |state| row[state].load(simd),
+        ));
         for posterior in row {
             *posterior = (posterior.load(simd) * inverse).into();
         }
@@ -129,7 +170,11 @@ pub fn trace<S: Simd, A: Arithmetic>(
     path: &mut [Lanes],
 ) {
     let mut registers = [Lanes::default(); 4];
-    let weights = if k <= 4 { &mut registers[..k] } else { &mut trellis.scratch[..k] };
+    let weights = if k <= 4 {
+        &mut registers[..k]
+    } else {
+        &mut trellis.scratch[..k]
+    };
     let final_steps = batch.final_steps().load(simd);
     let first_end = batch.padded_steps().start.saturating_sub(1);
     let mut next = carry.load(simd);
@@ -139,17 +184,23 @@ pub fn trace<S: Simd, A: Arithmetic>(
             for (from, weight) in weights.iter_mut().enumerate() {
                 let mut into = splat(simd, transitions.into.row(0)[from]);
                 for to in 1..k {
-                    into = next.simd_eq(to as f64).select(splat(simd, transitions.into.row(to)[from]), into);
+                    into = next
+                        .simd_eq(to as f64)
+                        .select(splat(simd, transitions.into.row(to)[from]), into);
                 }
                 *weight = into.into();
             }
         } else {
-            transitions.into.gather(simd, &next.to_array().map(|state| state as u32), weights);
+            transitions
+                .into
+                .gather(simd, &next.to_array().map(|state| state as u32), weights);
         }
         for (weight, forward) in weights.iter_mut().zip(&trellis.forward[step * k..][..k]) {
             let mut product = A::times(forward.load(simd), weight.load(simd));
             if step >= first_end {
-                product = final_steps.simd_eq(step as f64).select(forward.load(simd), product);
+                product = final_steps
+                    .simd_eq(step as f64)
+                    .select(forward.load(simd), product);
             }
             *weight = product.into();
         }

@@ -30,7 +30,8 @@ impl Estimator<'_> {
 
     /// `best`, or a chi-squared draw.
     pub fn chi_squared(&mut self, best: f64, degrees: f64) -> f64 {
-        self.gamma(degrees / 2.0).map_or(best, |draw| (2.0 * draw).max(1e-12))
+        self.gamma(degrees / 2.0)
+            .map_or(best, |draw| (2.0 * draw).max(1e-12))
     }
 
     /// Zero, or a standard normal draw.
@@ -43,7 +44,9 @@ impl Estimator<'_> {
 
     /// Turns counts into shares of one, and returns whether there was anything to go by.
     pub fn shares(&mut self, counts: &mut [f64]) -> bool {
-        counts.iter_mut().for_each(|count| *count = self.count(*count));
+        counts
+            .iter_mut()
+            .for_each(|count| *count = self.count(*count));
         let total: f64 = counts.iter().sum();
         counts.iter_mut().for_each(|count| *count /= total);
         total > LEAST_WEIGHT
@@ -55,7 +58,9 @@ impl Estimator<'_> {
     }
 
     fn gamma(&mut self, shape: f64) -> Option<f64> {
-        let Self::Draw(sampler) = self else { return None };
+        let Self::Draw(sampler) = self else {
+            return None;
+        };
         Some(sampler.random.sample(Gamma::new(shape, 1.0).ok()?))
     }
 }

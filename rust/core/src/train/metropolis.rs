@@ -35,7 +35,11 @@ impl Local {
     fn proposal(&self, coordinate: usize, logged: bool) -> (f64, f64) {
         let information = self.information[coordinate].max(f64::from(logged));
         let step = self.gradient[coordinate] / information;
-        let longest = if logged { LONGEST_LOG_STEP } else { f64::INFINITY };
+        let longest = if logged {
+            LONGEST_LOG_STEP
+        } else {
+            f64::INFINITY
+        };
         (step.clamp(-longest, longest), information.sqrt().recip())
     }
 
@@ -46,7 +50,12 @@ impl Local {
     }
 }
 
-pub fn draw<F: Stepwise>(family: &F, statistics: &[f64], fixed: &[Vec<bool>], sampler: &mut Sampler) -> Result<Update> {
+pub fn draw<F: Stepwise>(
+    family: &F,
+    statistics: &[f64],
+    fixed: &[Vec<bool>],
+    sampler: &mut Sampler,
+) -> Result<Update> {
     let student = StudentT::new(PROPOSAL_DEGREES).expect("the degrees are positive");
     let mut current = family.parameters();
     let mut proposed = current.clone();
@@ -57,7 +66,11 @@ pub fn draw<F: Stepwise>(family: &F, statistics: &[f64], fixed: &[Vec<bool>], sa
             let (centre, spread) = here.proposal(coordinate, F::LOGGED[coordinate]);
             let change = centre + spread * sampler.random.sample(student);
             let value = &mut proposed[coordinate][index];
-            let moved = if F::LOGGED[coordinate] { *value * change.exp() } else { *value + change };
+            let moved = if F::LOGGED[coordinate] {
+                *value * change.exp()
+            } else {
+                *value + change
+            };
             if moved.is_normal() {
                 (*value, changes[coordinate]) = (moved, Some(change));
             }
@@ -66,7 +79,10 @@ pub fn draw<F: Stepwise>(family: &F, statistics: &[f64], fixed: &[Vec<bool>], sa
     let other = family.with(proposed.clone())?;
     let other_statistics = (sampler.recount)(&other)?;
     for (index, changes) in changes.iter().enumerate() {
-        let (here, there) = (family.local(statistics, index), other.local(&other_statistics, index));
+        let (here, there) = (
+            family.local(statistics, index),
+            other.local(&other_statistics, index),
+        );
         let mut log_ratio = there.value - here.value;
         for (coordinate, change) in (0..2).filter_map(|c| Some((c, changes[c]?))) {
             log_ratio += there.log_proposal_density(coordinate, F::LOGGED[coordinate], -change)

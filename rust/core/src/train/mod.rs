@@ -20,8 +20,13 @@ impl Statistics {
     pub fn sum(parts: impl Iterator<Item = Self>) -> Self {
         let add = |mut sum: Self, part: Self| {
             sum.log_likelihood += part.log_likelihood;
-            for (sums, values) in [(&mut sum.step, part.step), (&mut sum.emission, part.emission)] {
-                sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
+            for (sums, values) in [
+                (&mut sum.step, part.step),
+                (&mut sum.emission, part.emission),
+            ] {
+                sums.iter_mut()
+                    .zip(values)
+                    .for_each(|(sum, value)| *sum += value);
             }
             sum
         };
@@ -30,7 +35,12 @@ impl Statistics {
 }
 
 /// Adds each state's weights to its target column; a negative target drops them.
-pub fn fold<'a>(weights: &'a [Lanes], targets: &[i32], columns: usize, buffer: &'a mut Vec<Lanes>) -> &'a [Lanes] {
+pub fn fold<'a>(
+    weights: &'a [Lanes],
+    targets: &[i32],
+    columns: usize,
+    buffer: &'a mut Vec<Lanes>,
+) -> &'a [Lanes] {
     if targets.iter().copied().eq(0..columns as i32) {
         return weights;
     }

@@ -23,9 +23,19 @@ fn batches(plan: &Plan, stripes: std::ops::Range<usize>) -> impl Iterator<Item =
 
 /// Fills `out`, positions by states.
 pub fn log_densities(source: &dyn Source, out: &mut [f64], cancel: &Cancel) -> Result<()> {
-    let (states, plan) = (source.states(), Plan::new(&[source.positions()], source.states()));
-    require(out.len() == plan.positions() * states, "the densities have the wrong shape")?;
-    let tasks = plan.tasks().into_iter().zip(plan.split(out, states)).collect();
+    let (states, plan) = (
+        source.states(),
+        Plan::new(&[source.positions()], source.states()),
+    );
+    require(
+        out.len() == plan.positions() * states,
+        "the densities have the wrong shape",
+    )?;
+    let tasks = plan
+        .tasks()
+        .into_iter()
+        .zip(plan.split(out, states))
+        .collect();
     map_tasks(tasks, |(stripes, mut part)| {
         let mut buffer = Vec::new();
         for batch in batches(&plan, stripes) {
@@ -40,24 +50,51 @@ pub fn log_densities(source: &dyn Source, out: &mut [f64], cancel: &Cancel) -> R
 }
 
 /// The emission's statistics, with each state's weight given to the state that it `estimates`.
-pub fn tally(source: &dyn Source, weights: Weights, estimates: &[i32], cancel: &Cancel) -> Result<Vec<f64>> {
-    let (states, plan) = (source.states(), Plan::new(&[source.positions()], source.states()));
+pub fn tally(
+    source: &dyn Source,
+    weights: Weights,
+    estimates: &[i32],
+    cancel: &Cancel,
+) -> Result<Vec<f64>> {
+    let (states, plan) = (
+        source.states(),
+        Plan::new(&[source.positions()], source.states()),
+    );
     let sized = match weights {
         Weights::Soft(weights) => weights.len() == plan.positions() * states,
         Weights::Path(path) => path.len() == plan.positions(),
     };
-    require(sized && plan.positions() > 0 && estimates.len() == states, "the weights have the wrong shape")?;
+    require(
+        sized && plan.positions() > 0 && estimates.len() == states,
+        "the weights have the wrong shape",
+    )?;
     let parts = map_tasks(plan.tasks(), |stripes| {
         let (mut tally, mut lanes, mut folded) = (source.tally(), Vec::new(), Vec::new());
         for batch in batches(&plan, stripes) {
             cancel.check()?;
             match weights {
                 Weights::Soft(weights) => lanes = batch.read(weights, states),
-                Weights::Path(path) => indicate(&batch, &batch.read(path, 1), states, at_least(&mut lanes, batch.steps * states)),
+                Weights::Path(path) => indicate(
+                    &batch,
+                    &batch.read(path, 1),
+                    states,
+                    at_least(&mut lanes, batch.steps * states),
+                ),
             }
-            tally.add(&batch, fold(&lanes[..batch.steps * states], estimates, states, &mut folded));
+            tally.add(
+                &batch,
+                fold(
+                    &lanes[..batch.steps * states],
+                    estimates,
+                    states,
+                    &mut folded,
+                ),
+            );
         }
-        Result::Ok(Statistics { emission: tally.finish(), ..Statistics::default() })
+        Result::Ok(Statistics {
+            emission: tally.finish(),
+            ..Statistics::default()
+        })
     })?;
     Ok(Statistics::sum(parts.into_iter()).emission)
 }
