@@ -14,6 +14,8 @@ INTERRUPTED = 130
 
 # Each names a module of this package with an `app`. Only the one that is asked for is imported.
 COMMANDS: dict[str, str] = {
+    "demo": "Run whole analyses on data that need no download.",
+    "chromatin": "Chromatin states from histone marks.",
     "dna": "Find atypical and homogeneous regions of a genome, and count its words.",
 }
 

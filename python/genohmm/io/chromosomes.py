@@ -16,7 +16,12 @@ def some(names: Collection[str]) -> str:
 
 
 def shared_chromosomes(
-    names: Iterable[str], source: object, known: Collection[str], known_source: object
+    names: Iterable[str],
+    source: object,
+    known: Collection[str],
+    known_source: object,
+    *,
+    warn: bool = True,
 ) -> list[str]:
     """Those of `names` that are `known`. Warns of the others; refuses if none is shared.
 
@@ -29,7 +34,7 @@ def shared_chromosomes(
             f"{source} and {known_source} share no chromosome name: "
             f"the first has {some(distinct)}; the second has {some(known)}"
         )
-    if left_out := [name for name in distinct if name not in lookup]:
+    if warn and (left_out := [name for name in distinct if name not in lookup]):
         message = f"{source}: left out {some(left_out)}, which {known_source} lacks"
         warnings.warn(message, InputWarning, stacklevel=2)
     return shared

@@ -1,0 +1,164 @@
+"""Binarised marks in ChromHMM's format: one file for each cell type and chromosome."""
+
+import os
+import warnings
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Self
+
+import msgspec
+import numpy as np
+
+from genohmm._core import marks as native
+from genohmm.errors import InputError, InputWarning
+from genohmm.io.chromosomes import shared_chromosomes, some
+from genohmm.model.data import Coded
+
+MISSING = 2
+
+
+@dataclass(frozen=True)
+class MarkedChromosome:
+    """One cell type's marks along one chromosome."""
+
+    cell: str
+    chrom: str
+    marks: tuple[str, ...]
+    bins: Coded
+    """Rows of 0, 1 or `MISSING`, with a column for each of `marks`."""
+    path: Path | None = None
+
+    def __str__(self) -> str:
+        return str(self.path or f"{self.cell} {self.chrom}")
+
+    def with_marks(self, marks: tuple[str, ...]) -> Self:
+        """With exactly these columns, matched by name in any letter case. New ones are missing."""
+        if marks == self.marks:
+            return self
+        column_of = {mark.casefold(): column for column, mark in enumerate(marks)}
+        if extra := [mark for mark in self.marks if mark.casefold() not in column_of]:
+            raise InputError(f"{self}: the model lacks {some(extra)}; its marks are {some(marks)}")
+        rows = np.full((len(self.bins.rows), len(marks)), MISSING, np.uint8)
+        rows[:, [column_of[mark.casefold()] for mark in self.marks]] = self.bins.rows
+        return replace(self, marks=marks, bins=Coded(self.bins.codes, rows))
+
+    def missing_marks(self) -> list[str]:
+        """The marks that no bin has a value for."""
+        return [self.marks[i] for i in np.flatnonzero(self.bins.rows.min(axis=0) == MISSING)]
+
+
+@dataclass(frozen=True)
+class BinaryMarks:
+    """Chromosomes that have the same columns, in order of cell type and then chromosome name."""
+
+    chromosomes: tuple[MarkedChromosome, ...]
+    bin_size: int | None = None
+    """ChromHMM's files do not record it; the summary beside those that genohmm writes does."""
+    sizes: Mapping[str, int] = field(default_factory=dict)
+    """The chromosome lengths that are known."""
+
+    @property
+    def marks(self) -> tuple[str, ...]:
+        return self.chromosomes[0].marks
+
+    @property
+    def cells(self) -> list[str]:
+        return list(dict.fromkeys(part.cell for part in self.chromosomes))
+
+    @property
+    def sequences(self) -> list[Coded]:
+        """The observations, for the engine."""
+        return [part.bins for part in self.chromosomes]
+
+    def with_marks(self, marks: Sequence[str]) -> Self:
+        """With exactly these columns. Warns of those that a file lacks, which become missing."""
+        wanted = tuple(marks)
+        aligned = tuple(part.with_marks(wanted) for part in self.chromosomes)
+        for cell in dict.fromkeys(p.cell for p in self.chromosomes if len(p.marks) < len(wanted)):
+            lacking = {m: None for p in aligned if p.cell == cell for m in p.missing_marks()}
+            message = f"{cell} has no data for {some(lacking)}; taken as missing, not as absent"
+            warnings.warn(message, InputWarning, stacklevel=2)
+        return replace(self, chromosomes=aligned)
+
+    def missing_marks(self) -> dict[str, list[str]]:
+        """For each cell type that has any, the marks without data on some chromosome."""
+        missing: dict[str, set[str]] = {}
+        for part in self.chromosomes:
+            missing.setdefault(part.cell, set()).update(part.missing_marks())
+        return {cell: sorted(marks) for cell, marks in missing.items() if marks}
+
+    def check_lengths(self, bin_size: int) -> None:
+        """Refuse bins that do not fit the known lengths; warn if two cell types disagree."""
+        if self.sizes:
+            chroms = (part.chrom for part in self.chromosomes)
+            shared_chromosomes(
+                chroms, "the binary files", self.sizes, "the chromosome sizes", warn=False
+            )
+        first_of: dict[str, MarkedChromosome] = {}
+        disagreements = []
+        for part in self.chromosomes:
+            bins, length = len(part.bins), self.sizes.get(part.chrom)
+            if length is not None and abs(bins * bin_size - length) >= bin_size:
+                raise InputError(
+                    f"{part}: {bins:,} bins of {bin_size:,} bp make {bins * bin_size:,} bp, but "
+                    f"{part.chrom} has {length:,}; is the bin size or the assembly another?"
+                )
+            first = first_of.setdefault(part.chrom, part)
+            if gap := abs(len(first.bins) - bins):
+                cause = (
+                    "one keeps the last, partial bin" if gap == 1 else "assemblies or bins differ"
+                )
+                disagreements.append(
+                    f"{part} has {bins:,} bins but {first} has {len(first.bins):,}; likely {cause}"
+                )
+        if disagreements:
+            warnings.warn(disagreements[0], InputWarning, stacklevel=2)
+
+
+class _Binning(msgspec.Struct):
+    """What the summary in a folder of binary files says of them."""
+
+    bin_size: int | None = None
+    chromosome_sizes: dict[str, int] = {}
+
+
+def read_binary(source: str | os.PathLike[str] | Sequence[Path]) -> BinaryMarks:
+    """Read a folder's files that have `_binary` in their name, or one file, or a list of files.
+
+    Marks are matched by name, and take the order of the first file that has them.
+    """
+    paths = _find(Path(source)) if isinstance(source, str | os.PathLike) else list(source)
+    parts: dict[tuple[str, str], MarkedChromosome] = {}
+    spelling: dict[str, str] = {}
+    for path, contents in zip(paths, native.read_binary_files(paths), strict=True):
+        cell, chrom, marks, codes, rows = contents
+        name, count = Counter(mark.casefold() for mark in marks).most_common(1)[0]
+        if count > 1:
+            raise InputError.at(path, f"the mark {name} is named twice")
+        if other := parts.get((cell, chrom)):
+            raise InputError.at(path, f"{cell} {chrom} is also in {other}; remove one of them")
+        spelling |= {mark.casefold(): mark for mark in marks if mark.casefold() not in spelling}
+        bins = Coded(codes, rows.reshape(-1, len(marks)))
+        parts[cell, chrom] = MarkedChromosome(cell, chrom, tuple(marks), bins, path)
+    binning = _binning(paths[0].parent)
+    chromosomes = tuple(parts[key] for key in sorted(parts))
+    data = BinaryMarks(chromosomes, binning.bin_size, binning.chromosome_sizes)
+    return data.with_marks(list(spelling.values()))
+
+
+def _find(source: Path) -> list[Path]:
+    if not source.is_dir():
+        return [source]
+    named = (p for p in source.iterdir() if "_binary" in p.name and not p.name.startswith("."))
+    if paths := sorted(path for path in named if not path.is_dir()):
+        return paths
+    raise InputError.at(source, "no file there has _binary in its name, as in K562_chr1_binary.txt")
+
+
+def _binning(folder: Path) -> _Binning:
+    try:
+        return msgspec.json.decode((folder / "summary.json").read_bytes(), type=_Binning)
+    except (OSError, msgspec.DecodeError):
+        return _Binning()

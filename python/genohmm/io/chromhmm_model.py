@@ -1,0 +1,174 @@
+"""Chromatin models in ChromHMM's text formats. Their marks are in `metadata["marks"]`."""
+
+import math
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from genohmm._core.marks import read_start
+from genohmm.errors import InputError
+from genohmm.io.kinds import looks_like
+from genohmm.io.spreadsheet import as_text
+from genohmm.model.emissions import Bernoulli
+from genohmm.model.hmm import HMM
+from genohmm.model.storage import load
+
+ORDERS = {"E": "Emission", "T": "Transition", "F": "Fixed", "U": "User"}
+"""What each letter in front of a state's number says of how the states were ordered."""
+
+_MAX_BYTES = 1 << 28
+_TITLE_LINES = 10
+# Allows for a model whose numbers were rounded, but not for one that lost an entry's mass.
+_SUM_TOLERANCE = 1e-3
+
+
+def read_chromatin_model(path: str | os.PathLike[str]) -> HMM:
+    """Read our model.json or ChromHMM's model_K.txt, whatever its name."""
+    path = Path(path)
+    content = read_start(path, _MAX_BYTES)
+    if not content.lstrip().startswith(b"{"):
+        return _parse(path, content.decode(errors="replace").splitlines())
+    model = load(path)
+    if not (isinstance(model, HMM) and model.metadata and "marks" in model.metadata):
+        raise InputError.at(path, "it is a genohmm model, but not one of chromatin states")
+    return model
+
+
+def write_chromhmm_model(
+    path: Path, model: HMM, log_likelihood: float | None = None, iteration: int = 0
+) -> None:
+    """Write model_K.txt."""
+    marks = model.metadata["marks"]
+    course = () if log_likelihood is None else (log_likelihood, iteration)
+    rows: list[Iterable[object]] = [(model.n_states, len(marks), _order(model), *course)]
+    rows += (("probinit", state, p) for state, p in enumerate(model.start.tolist(), 1))
+    for state, row in enumerate(model.transitions.tolist(), 1):
+        rows += (("transitionprobs", state, to, p) for to, p in enumerate(row, 1))
+    for state, row in enumerate(model.emission.probs.tolist(), 1):
+        for index, (mark, p) in enumerate(zip(marks, row, strict=True)):
+            rows += (("emissionprobs", state, index, mark, v, q) for v, q in enumerate((1 - p, p)))
+    _write_rows(path, rows)
+
+
+def write_emissions(path: Path, model: HMM) -> None:
+    """Write emissions_K.txt: each mark's probability in each state."""
+    header = [f"State ({ORDERS[_order(model)]} order)", *map(as_text, model.metadata["marks"])]
+    _write_matrix(path, header, model.emission.probs)
+
+
+def write_transitions(path: Path, model: HMM) -> None:
+    """Write transitions_K.txt."""
+    corner = f"State (from\\to) ({ORDERS[_order(model)]} order)"
+    _write_matrix(path, [corner, *range(1, model.n_states + 1)], model.transitions)
+
+
+def _order(model: HMM) -> str:
+    return str(model.metadata.get("order", "E"))
+
+
+def _write_matrix(path: Path, header: Sequence[object], matrix: NDArray[np.float64]) -> None:
+    _write_rows(path, [header, *([n, *row] for n, row in enumerate(matrix.tolist(), 1))])
+
+
+def _write_rows(path: Path, rows: Iterable[Iterable[object]]) -> None:
+    lines = ("\t".join(map(str, row)) + "\n" for row in rows)
+    path.write_text("".join(lines), encoding="utf-8", newline="\n")
+
+
+def _fields(line: str) -> list[str]:
+    separator = next((s for s in "\t;" if s in line), None if line.count(",") < 2 else ",")
+    return [field for raw in line.split(separator) if (field := raw.strip().strip('"'))]
+
+
+def _is_header(fields: list[str]) -> bool:
+    return len(fields) > 2 and "".join(fields[:2]).isdecimal() and fields[2].upper() in ORDERS
+
+
+def _parse(path: Path, lines: list[str]) -> HMM:
+    numbered = ((n, _fields(line)) for n, line in enumerate(lines, 1) if not line.startswith("#"))
+    rows = ((number, fields) for number, fields in numbered if fields)
+    for _, (_, header) in zip(range(_TITLE_LINES), rows, strict=False):
+        if _is_header(header):
+            break
+    else:
+        wanted = "expected a model: genohmm's model.json or ChromHMM's model_K.txt"
+        raise InputError.at(path, wanted + looks_like(lines[:3]))
+    states, marks, order = int(header[0][:18]), int(header[1][:18]), header[2].upper()
+    # Checked first, so that a wrong header cannot ask for more memory than the file's size.
+    needed = states * (1 + states + 2 * marks)
+    if not (states and marks) or needed > len(lines):
+        cause = f"{states} states and {marks} marks need {needed:,} entries; is the file cut off?"
+        raise InputError.at(path, cause)
+
+    entries = _Entries(states, marks)
+    for number, fields in rows:
+        try:
+            entries.add(fields)
+        except ValueError as error:
+            raise InputError.at(path, str(error), number) from None
+    try:
+        return HMM(
+            entries.distributions("probinit"),
+            entries.distributions("transitionprobs"),
+            Bernoulli(entries.distributions("emissionprobs")[:, :, 1]),
+            names=[f"{order}{state + 1}" for state in range(states)],
+            metadata={"marks": entries.marks(), "order": order},
+        )
+    except ValueError as error:
+        raise InputError.at(path, str(error)) from None
+
+
+class _Entries:
+    """A model's probabilities as they are read. NaN stands for those not yet seen."""
+
+    def __init__(self, states: int, marks: int) -> None:
+        self._blocks = {
+            "probinit": np.full(states, np.nan),
+            "transitionprobs": np.full((states, states), np.nan),
+            "emissionprobs": np.full((states, marks, 2), np.nan),
+        }
+        self._marks: dict[int, str] = {}
+
+    def add(self, fields: list[str]) -> None:
+        match [fields[0].lower(), *fields[1:]]:
+            case ["probinit" as kind, state, p]:
+                self._set(kind, (int(state) - 1,), p)
+            case ["transitionprobs" as kind, state, to, p]:
+                self._set(kind, (int(state) - 1, int(to) - 1), p)
+            case ["emissionprobs" as kind, state, index, *words, value, p] if words:
+                self._set(kind, (int(state) - 1, int(index), int(value)), p)
+                name = " ".join(words)
+                if (other := self._marks.setdefault(int(index), name)) != name:
+                    raise ValueError(f"mark {index} is called both {other} and {name}")
+            case _:
+                raise ValueError("expected a whole probinit, transitionprobs or emissionprobs line")
+
+    def _set(self, kind: str, index: tuple[int, ...], text: str) -> None:
+        block, probability = self._blocks[kind], float(text.replace(",", "."))
+        if not 0 <= probability <= 1:
+            raise ValueError(f"{text} is not a probability")
+        if not all(0 <= i < size for i, size in zip(index, block.shape, strict=True)):
+            raise ValueError("a state, mark or value is outside what the header declares")
+        if not math.isnan(block[index]):
+            raise ValueError("this entry was given before")
+        block[index] = probability
+
+    def distributions(self, kind: str) -> NDArray[np.float64]:
+        block = self._blocks[kind]
+        sums = block.sum(axis=-1, keepdims=True)
+        if np.isnan(sums).any():
+            raise ValueError(f"some {kind} entries are absent; is the file cut off?")
+        if len(wrong := np.argwhere(abs(sums - 1) > _SUM_TOLERANCE)):
+            place = f" of state {wrong[0][0] + 1}" if block.ndim > 1 else ""
+            raise ValueError(f"the {kind} entries{place} sum to {sums[*wrong[0]]:.6g}, not to 1")
+        # Sums that are right to rounding keep their bits.
+        return np.where(abs(sums - 1) < 1e-12, block, block / sums)
+
+    def marks(self) -> list[str]:
+        names = [self._marks[index] for index in sorted(self._marks)]
+        if len({name.casefold() for name in names}) < len(names):
+            raise ValueError("two marks have the same name")
+        return names

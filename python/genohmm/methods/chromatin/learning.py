@@ -1,0 +1,60 @@
+"""Chromatin states learned from binarised marks alone."""
+
+import os
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import genohmm as gh
+from genohmm.errors import FitWarning
+from genohmm.methods.chromatin.inputs import MarkSource, placed_marks
+from genohmm.methods.chromatin.segmentation import Segmentation, decode
+from genohmm.progress import Progress, silent
+
+
+@dataclass(frozen=True)
+class LearnedStates(Segmentation):
+    """A segmentation, and the fit that gave its model."""
+
+    fit: "gh.Fit"
+
+
+def learn(
+    binary_dir: MarkSource,
+    *,
+    states: int,
+    bin_size: int | None = None,
+    chrom_sizes: str | os.PathLike[str] | None = None,
+    starts: int | None = None,
+    max_iter: int | None = None,
+    tol: float | None = None,
+    seed: int = 1,
+    progress: Progress = silent,
+) -> LearnedStates:
+    """Fit one model of independent marks to all cell types, and segment each of them with it.
+
+    Args:
+        binary_dir: A folder of ChromHMM's binary files, or one such file.
+        states: How many states the model has.
+        bin_size: In bases. By default what the data record, else 200.
+        chrom_sizes: A file of chromosome lengths, to check the bins and cut the last segments.
+        starts, max_iter, tol: As in `genohmm.learn`, whose defaults apply.
+    """
+    data, bin_size = placed_marks(binary_dir, bin_size, chrom_sizes)
+    effort: dict[str, Any] = {"starts": starts, "max_iter": max_iter, "tol": tol}
+    fit = gh.learn(
+        data.sequences,
+        states,
+        emission=gh.Bernoulli,
+        seed=seed,
+        progress=lambda done, best: progress(f"Learning (log-likelihood {best:,.0f})", done),
+        **{name: value for name, value in effort.items() if value is not None},
+    )
+    if not fit.converged:
+        message = "the fit stopped before it converged; a higher --max-iter lets it go on"
+        warnings.warn(message, FitWarning, stacklevel=2)
+    model = fit.model.replace(
+        names=[f"E{state + 1}" for state in range(states)],
+        metadata={"marks": list(data.marks), "bin_size": bin_size},
+    )
+    return LearnedStates(**vars(decode(model, data, progress)), fit=fit)

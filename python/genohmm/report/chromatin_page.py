@@ -1,0 +1,110 @@
+"""The report of a chromatin segmentation."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from genohmm.io.chromosomes import some
+from genohmm.methods.chromatin.learning import LearnedStates
+from genohmm.methods.chromatin.segmentation import Segmentation
+from genohmm.report import chromatin_figures as figures
+from genohmm.report.folder import OutputFolder
+from genohmm.report.page import Section, write_page
+
+_TYPICAL_PROBABILITY = 0.3
+
+
+def write_report(result: Segmentation, folder: OutputFolder, first: Sequence[Section] = ()) -> None:
+    """Write report.html, with any sections of the caller's `first`."""
+    data, learned = result.data, isinstance(result, LearnedStates)
+    origin = "learned from" if learned else "of a saved model, applied to"
+    write_page(
+        folder,
+        title=f"{result.model.n_states} chromatin states",
+        lead=f"States {origin} the marks of {some(data.cells)}. "
+        f"Each {result.bin_size:,}-bp bin takes its most probable state.",
+        facts={
+            "Cell types": len(data.cells),
+            "Marks": len(data.marks),
+            "Bins": sum(map(len, data.sequences)),
+            "Segments": sum(len(part.states) for part in result.chromosomes),
+            "Log-likelihood": result.log_likelihood,
+        },
+        alerts=_alerts(result),
+        sections=[*first, *_sections(result)],
+    )
+
+
+def state_table(result: Segmentation) -> pl.DataFrame:
+    """A row for each state: its marks, its extent and how sure its calls are."""
+    length = pl.col("end") - pl.col("start")
+    extents = (
+        result.table()
+        .group_by(pl.col("state").cast(pl.String).alias("State"))
+        .agg(
+            pl.len().alias("Segments"),
+            length.median().cast(pl.Int64).alias("Median length (bp)"),
+            ((length * pl.col("probability")).sum() / length.sum()).alias("Mean posterior"),
+        )
+    )
+    states = {
+        "colour": figures.state_colours(result),
+        "State": result.names,
+        "Typical marks": [_typical_marks(result, state) for state in range(len(result.names))],
+        "Genome %": 100 * result.coverage(),
+    }
+    return pl.DataFrame(states).join(extents, on="State", how="left", maintain_order="left")
+
+
+def _typical_marks(result: Segmentation, state: int) -> str:
+    probs = result.model.emission.probs[state]
+    ranked = np.argsort(-probs, kind="stable")
+    return some([result.data.marks[mark] for mark in ranked if probs[mark] >= _TYPICAL_PROBABILITY])
+
+
+def _alerts(result: Segmentation) -> list[str]:
+    alerts = []
+    if isinstance(result, LearnedStates) and not result.fit.converged:
+        alerts.append("The fit stopped before it converged. A higher --max-iter lets it go on.")
+    if unused := [result.names[state] for state in np.flatnonzero(result.coverage() == 0)]:
+        alerts.append(f"No bin has {some(unused)} as its most probable state.")
+    if missing := result.data.missing_marks():
+        lacks = some([f"{cell} ({some(marks)})" for cell, marks in missing.items()])
+        alerts.append(f"Some marks have no data, and count as missing rather than absent: {lacks}.")
+    return alerts
+
+
+def _sections(result: Segmentation) -> list[Section]:
+    sections = [
+        Section(
+            "States",
+            f"Typical marks are those present in at least {_TYPICAL_PROBABILITY:.0%} of a state's "
+            "bins, the most frequent first. The mean posterior says how sure its calls are.",
+            [state_table(result)],
+        ),
+        Section(
+            "Model",
+            "Emissions are the probability of each mark in a bin of each state. Transitions are "
+            "the probability of each state in the next bin.",
+            [figures.emission_figure(result), figures.transition_figure(result)],
+        ),
+        Section(
+            "Coverage and lengths",
+            "Both axes are logarithmic. Dots are single cell types, where there are several. Boxes "
+            "span the middle half of a state's segments, and their lines the middle 90%.",
+            [figures.coverage_figure(result), figures.length_figure(result)],
+        ),
+        Section(
+            "A stretch of the genome",
+            "Dark bins carry the mark, and beige ones have no data. Beneath them are the states. "
+            "The stretch is chosen for its many states, so it is busier than most.",
+            [figures.stretch_figure(result)],
+        ),
+    ]
+    if isinstance(result, LearnedStates):
+        fit = result.fit
+        ending = "converged" if fit.converged else "stopped before it converged"
+        text = f"The course of the best of several starts, which {ending}. BIC is {fit.bic:,.0f}."
+        sections.append(Section("Fit", text, [figures.fit_figure(np.asarray(fit.history))]))
+    return sections
