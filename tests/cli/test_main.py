@@ -1,3 +1,5 @@
+import warnings
+
 import pytest
 
 import genohmm
@@ -22,3 +24,22 @@ def test_every_help_has_an_example(group, capsys):
         assert main([group, *command, "--help"]) == 0
         example = capsys.readouterr().out.partition("Example:")[2]
         assert " ".join(["genohmm", group, *command]) in example
+
+
+@pytest.mark.parametrize(
+    ("error", "status", "said"),
+    [
+        (KeyboardInterrupt(), 130, ""),
+        (OSError(28, "No space left", "a.bed"), 2, "genohmm: error: a.bed: No space left\n"),
+        (genohmm.InputError("bad\x1b[0m\nname"), 2, "genohmm: error: bad [0m name\n"),
+    ],
+)
+def test_failures_end_in_a_status_and_no_output(monkeypatch, tmp_path, capsys, error, status, said):
+    def learn(*args, **kwargs):
+        warnings.warn("look out", genohmm.FitWarning, stacklevel=1)
+        raise error
+
+    monkeypatch.setattr("genohmm.methods.chromatin.learn", learn)
+    assert main(["chromatin", "learn", "x", "--states=2", f"--out={tmp_path / 'out'}"]) == status
+    assert capsys.readouterr().err == "genohmm: warning: look out\n" + said
+    assert not any(tmp_path.iterdir())

@@ -1,5 +1,6 @@
 """The entry point: finds the command, and turns what goes wrong into a message and a status."""
 
+import io
 import sys
 import warnings
 from collections.abc import Sequence
@@ -37,6 +38,9 @@ for name, summary in COMMANDS.items():
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command line, and return its exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Printing a name that the locale lacks must not fail a finished run.
+        sys.stdout.reconfigure(errors="backslashreplace")
     with warnings.catch_warnings():
         warnings.simplefilter("default", InputWarning)
         warnings.simplefilter("default", FitWarning)

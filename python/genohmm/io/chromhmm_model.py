@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from genohmm._core.marks import read_start
+from genohmm._core import marks as native
 from genohmm.errors import InputError
 from genohmm.io.kinds import looks_like
 from genohmm.io.spreadsheet import as_text
-from genohmm.model.emissions import Bernoulli
+from genohmm.model.emissions.counts import Bernoulli
 from genohmm.model.hmm import HMM
 from genohmm.model.storage import load
 
@@ -28,7 +28,7 @@ _SUM_TOLERANCE = 1e-3
 def read_chromatin_model(path: str | os.PathLike[str]) -> HMM:
     """Read our model.json or ChromHMM's model_K.txt, whatever its name."""
     path = Path(path)
-    content = read_start(path, _MAX_BYTES)
+    content = native.read_start(path, _MAX_BYTES)
     if not content.lstrip().startswith(b"{"):
         return _parse(path, content.decode(errors="replace").splitlines())
     model = load(path)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from genohmm._core.tracks import bed_text
+from genohmm._core import tracks
 from genohmm.io.bigwig import BigWigWriter
 from genohmm.io.chromhmm_model import write_chromhmm_model, write_emissions, write_transitions
 from genohmm.methods.chromatin.learning import LearnedStates
@@ -69,7 +69,7 @@ def _write_segments(path: Path, result: Segmentation, cell: str) -> None:
     with path.open("wb") as file:
         for part in result.of_cell(cell):
             scores = np.rint(1000 * part.probability).astype(np.uint16)
-            file.write(bed_text(part.source.chrom, part.borders, part.states, scores, names))
+            file.write(tracks.bed_text(part.source.chrom, part.borders, part.states, scores, names))
 
 
 def _write_posteriors(folder: OutputFolder, result: Segmentation, cell: str) -> None:
@@ -80,9 +80,9 @@ def _write_posteriors(folder: OutputFolder, result: Segmentation, cell: str) -> 
         states = every_state[first : first + _TRACKS_AT_ONCE]
         with ExitStack() as stack:
             paths = (folder.path(f"posterior.{cell}_{result.names[s]}.bw") for s in states)
-            tracks = [stack.enter_context(BigWigWriter(path, sizes)) for path in paths]
+            writers = [stack.enter_context(BigWigWriter(path, sizes)) for path in paths]
             for part in parts:
                 posterior = result.model.posterior(part.source.bins, states=states)
-                for track, column in zip(tracks, posterior.T, strict=True):
+                for writer, column in zip(writers, posterior.T, strict=True):
                     rounded = column.round(_POSTERIOR_DECIMALS)
-                    track.add_bins(part.source.chrom, rounded, step=result.bin_size)
+                    writer.add_bins(part.source.chrom, rounded, step=result.bin_size)

@@ -67,7 +67,7 @@ def _alerts(result: Segmentation) -> list[str]:
     alerts = []
     if isinstance(result, LearnedStates) and not result.fit.converged:
         alerts.append("The fit stopped before it converged. A higher --max-iter lets it go on.")
-    if unused := [result.names[state] for state in np.flatnonzero(result.coverage() == 0)]:
+    if unused := np.compress(result.coverage() == 0, result.names).tolist():
         alerts.append(f"No bin has {some(unused)} as its most probable state.")
     if missing := result.data.missing_marks():
         lacks = some([f"{cell} ({some(marks)})" for cell, marks in missing.items()])

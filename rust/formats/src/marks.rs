@@ -52,7 +52,7 @@ pub fn read(path: &Path, cancel: &Cancel) -> Result<MarkFile, FormatError> {
     let (rows, codes) = read_bins(&mut lines, marks.len(), cancel)?;
     let codes = match rows.len() / marks.len() {
         0 => return Err(FormatError::file(path, "it has headers but no bins")),
-        ..=0x100 => Codes::Narrow(codes.iter().map(|&code| code as u8).collect()),
+        1..=0x100 => Codes::Narrow(codes.iter().map(|&code| code as u8).collect()),
         0x101..=0x1_0000 => Codes::Medium(codes.iter().map(|&code| code as u16).collect()),
         _ => Codes::Wide(codes),
     };
@@ -105,8 +105,9 @@ fn parse_row(line: &[u8], row: &mut Vec<u8>) -> Result<(), String> {
     row.clear();
     // Nearly every file has one separator after each digit, which vectorises.
     let (pairs, rest) = line.as_chunks::<2>();
-    let is_plain =
-        |&[digit, gap]: &[u8; 2]| matches!(digit, b'0'..=b'2') & (gap <= b'\r') & (gap >= b'\t');
+    let is_plain = |&[digit, gap]: &[u8; 2]| {
+        matches!(digit, b'0'..=b'2') & matches!(gap, b'\t' | b'\r' | b'\n')
+    };
     if matches!(rest, b"" | b"\n") && pairs.iter().fold(true, |all, pair| all & is_plain(pair)) {
         row.extend(pairs.iter().map(|pair| pair[0] - b'0'));
         return Ok(());

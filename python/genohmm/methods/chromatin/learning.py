@@ -16,7 +16,7 @@ from genohmm.progress import Progress, silent
 class LearnedStates(Segmentation):
     """A segmentation, and the fit that gave its model."""
 
-    fit: "gh.Fit"
+    fit: "gh.Fit[gh.HMM]"
 
 
 def learn(
