@@ -99,6 +99,13 @@ def find_layout(file: TextFile, columns: Mapping[str, Column]) -> Layout:
     return Layout(separator, positions, _skip_titles(file, data[separator], needed))
 
 
+def find_header(file: TextFile, columns: Mapping[str, Column]) -> list[str]:
+    """Every name in the header that has these `columns`, none of which may have a `position`."""
+    layout = find_layout(file, columns)
+    header = file.head(layout.preamble, comments=True).filter(pl.col("line") == layout.preamble)
+    return [name.lstrip("# ") for name in _rows(header, layout.separator)[layout.preamble]]
+
+
 def _rows(lines: pl.DataFrame, separator: str) -> dict[int, list[str]]:
     return dict(lines.select("line", split(separator).list.eval(unquoted(pl.element()))).rows())
 

@@ -1,0 +1,75 @@
+"""What every analysis of tiling arrays needs: comparable arrays, and unbroken runs of probes."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from genohmm.io.probes import Probes
+from genohmm.model.checks import Floats
+
+
+def quantile_normalise(values: Floats) -> Floats:
+    """Give each column of (probes, arrays) the columns' mean distribution.
+
+    Missing values stay missing, and equal values of one array stay equal.
+    """
+    orders = [np.argsort(column)[: np.count_nonzero(~np.isnan(column))] for column in values.T]
+    ranked = [column[order] for column, order in zip(values.T, orders, strict=True)]
+    present = [column for column in ranked if len(column)]
+    target = sum((_stretched(c, len(values)) for c in present), np.zeros(len(values)))
+    normalised = np.full(values.shape, np.nan)
+    for result, order, column in zip(normalised.T, orders, ranked, strict=True):
+        if len(column):
+            firsts = np.flatnonzero(np.r_[True, column[1:] != column[:-1]])
+            ties = np.diff(firsts, append=len(column))
+            sums = np.add.reduceat(_stretched(target, len(column)), firsts)
+            result[order] = np.repeat(sums / ties / len(present), ties)
+    return normalised
+
+
+def _stretched(ranked: Floats, length: int) -> Floats:
+    if len(ranked) == length:
+        return ranked
+    return np.interp(np.linspace(0, len(ranked) - 1, length), np.arange(len(ranked)), ranked)
+
+
+def mean_of_arrays(values: Floats) -> Floats:
+    """Each probe's mean over the arrays that measured it; NaN if none did."""
+    measured = ~np.isnan(values)
+    with np.errstate(invalid="ignore"):
+        means: Floats = values.sum(axis=1, where=measured) / measured.sum(axis=1)
+    return means
+
+
+def run_lengths(table: pl.DataFrame, max_gap: float = np.inf) -> NDArray[np.int64]:
+    """How many probes each run has, for `lengths=`. `table` is in the order of `Probes.table`.
+
+    A run ends with its chromosome or strand, or where the next probe starts over `max_gap` later.
+    """
+    chrom, strand = pl.col("chrom"), pl.col("strand")
+    opens = (
+        (chrom != chrom.shift()) | (strand != strand.shift()) | (pl.col("start").diff() > max_gap)
+    )
+    firsts = table.select(opens.fill_null(True).arg_true()).to_series().to_numpy()
+    return np.diff(firsts, append=table.height).astype(np.int64)
+
+
+def average_repeats(probes: Probes) -> Probes:
+    """One probe for each position and strand, with the mean of those that share it."""
+    repeats = run_lengths(probes.table, max_gap=0)
+    if len(repeats) == len(probes):
+        return probes
+    firsts = np.cumsum(repeats) - repeats
+    measured = np.add.reduceat(~np.isnan(probes.values), firsts, dtype=np.int64)
+    with np.errstate(invalid="ignore"):
+        means = np.add.reduceat(np.nan_to_num(probes.values), firsts) / measured
+    return replace(probes, table=probes.table[firsts], values=means)
+
+
+def usual_spacing(table: pl.DataFrame) -> int:
+    """The median distance from a probe to the next on its strand; 1 if none has a neighbour."""
+    steps = np.diff(table["start"].to_numpy())
+    steps = np.delete(steps, np.cumsum(run_lengths(table))[:-1] - 1)
+    return int(np.median(steps[steps > 0])) if steps.any() else 1

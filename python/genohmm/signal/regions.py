@@ -1,0 +1,76 @@
+"""From a value at each position to regions: runs, and intervals joined across small gaps."""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike, NDArray
+
+from genohmm.model.checks import Floats
+
+
+class Runs(NamedTuple):
+    """Stretches of positions, in order: run i is `first[i]:stop[i]`."""
+
+    first: NDArray[np.intp]
+    stop: NDArray[np.intp]
+
+    def select(self, keep: NDArray[np.bool_]) -> Self:
+        return type(self)(self.first[keep], self.stop[keep])
+
+    def reduce(self, operation: np.ufunc, values: NDArray[Any]) -> NDArray[Any]:
+        """Such as `np.add` or `np.maximum`, over the `values` in each run."""
+        edges = np.column_stack(self).reshape(-1)
+        return operation.reduceat(values, edges[edges < len(values)])[::2]
+
+    def mean(self, values: NDArray[Any]) -> Floats:
+        means: Floats = self.reduce(np.add, values) / (self.stop - self.first)
+        return means
+
+    def positions(self) -> NDArray[np.intp]:
+        """Every position in a run, in order."""
+        sizes = self.stop - self.first
+        positions = np.arange(int(sizes.sum()), dtype=np.intp)
+        positions += np.repeat(self.first - (np.cumsum(sizes) - sizes), sizes)
+        return positions
+
+    def summits(self, values: NDArray[Any]) -> NDArray[np.intp]:
+        """The first position of each run's highest value. No value may be NaN."""
+        inside = self.positions()
+        highest = np.repeat(self.reduce(np.maximum, values), self.stop - self.first)
+        tops: NDArray[np.intp] = inside[values[inside] == highest]
+        return tops[np.searchsorted(tops, self.first)]
+
+
+def equal_runs(states: NDArray[Any], lengths: ArrayLike | None = None) -> Runs:
+    """The runs of equal values. None crosses from one of the sequences of `lengths` to the next."""
+    is_edge = np.ones(len(states) + 1, bool)
+    np.not_equal(states[1:], states[:-1], out=is_edge[1:-1])
+    if lengths is not None:
+        is_edge[np.cumsum(lengths, dtype=np.intp)] = True
+    edges = np.flatnonzero(is_edge)
+    return Runs(edges[:-1], edges[1:])
+
+
+def true_runs(called: NDArray[np.bool_], lengths: ArrayLike | None = None) -> Runs:
+    """The runs of positions that are `called`, such as `posterior > 0.5`."""
+    runs = equal_runs(called, lengths)
+    return runs.select(called[runs.first])
+
+
+def join_intervals(
+    intervals: pl.DataFrame, max_gap: int = 0, *, by: tuple[str, ...] = ("chrom",), **more: pl.Expr
+) -> pl.DataFrame:
+    """Sorted `by`, `start` and `end`, after joining intervals at most `max_gap` bases apart.
+
+    Only those that agree in the columns `by` join. `more` are aggregates of each joined group,
+    such as `score=pl.col("score").max()`.
+    """
+    start, end = pl.col("start"), pl.col("end")
+    opens = (start > end.cum_max().shift().over(by) + max_gap).fill_null(True)
+    return (
+        intervals.sort(*by, "start")
+        .group_by(opens.cum_sum().alias("_group"), maintain_order=True)
+        .agg(pl.col(*by, "start").first(), end.max(), **more)
+        .drop("_group")
+    )
