@@ -210,3 +210,11 @@ def test_the_demo_nearly_matches_the_true_model(tmp_path, capsys):
     assert summary["accuracy"] > summary["accuracy_of_true_model"] - 0.005 > 0.9
     assert "simulated" in capsys.readouterr().out
     assert "Against the truth" in (tmp_path / "report.html").read_text()
+
+
+def test_a_learned_model_can_meet_what_it_never_saw(tiny, tmp_path):
+    text = binary_text("C", "1", "ABX", [[0, 0, 2]] * 20 + [[1, 0, 2]] * 20)
+    with pytest.warns(gh.FitWarning, match="no bin has data for X"):
+        model = chromatin.learn(save(tmp_path, "x", text), states=2).model
+    new = binary_text("C", "1", "ABX", [[1, 1, 0], [1, 1, 1], [0, 1, 0], [0, 0, 0]])
+    assert chromatin.segment(model, save(tmp_path, "y", new)).table()["end"].to_list() == [400, 800]

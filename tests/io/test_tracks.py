@@ -62,6 +62,17 @@ def test_another_reader_sees_the_written_bins_and_their_summaries(tmp_path):
         assert summary["sum"] == values.repeat(3)[start:end].sum()
 
 
+def test_zoom_levels_leave_gaps_empty(tmp_path):
+    with BigWigWriter(tmp_path / "t.bw", {"c": 10**6}) as track:
+        track.add("c", [0, 500_000], [10, 500_010], [1, 5])
+    file = pybigtools.open(str(tmp_path / "t.bw"))
+    assert list(file.records("c")) == [(0, 10, 1), (500_000, 500_010, 5)]
+    assert file.zooms()
+    for level in file.zooms():
+        found = [(start, end, zoom["sum"]) for start, end, zoom in file.zoom_records(level, "c")]
+        assert found == [(0, 10, 10), (500_000, 500_010, 50)]
+
+
 def test_a_track_without_values_is_a_valid_file(tmp_path):
     with BigWigWriter(tmp_path / "t.bw", {"c": 10}) as track:
         track.add("c", [3], [3], [1])

@@ -58,7 +58,9 @@ def _write_fit(folder: OutputFolder, result: LearnedStates) -> None:
     model, fit, states = result.model, result.fit, result.model.n_states
     iterations = len(fit.history) - 1
     model.save(folder.path("model.json"))
-    write_chromhmm_model(folder.path(f"model_{states}.txt"), model, fit.log_likelihood, iterations)
+    write_chromhmm_model(
+        folder.path(f"model_{states}.txt"), model, result.log_likelihood, iterations
+    )
     write_emissions(folder.path(f"emissions_{states}.txt"), model)
     write_transitions(folder.path(f"transitions_{states}.txt"), model)
     folder.summary.update(converged=fit.converged, iterations=iterations, aic=fit.aic, bic=fit.bic)

@@ -93,7 +93,7 @@ def fit_figure(history: NDArray[np.float64]) -> Figure:
     figure = Figure(figsize=(WIDTH, 2.6))
     course, remaining = figure.subplots(1, 2, sharex=True)
     course.plot(history, marker=".")
-    course.set(title="Log-likelihood", xlabel="Update")
+    course.set(title="Log-likelihood, with the prior", xlabel="Update")
     course.yaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
     course.xaxis.set_major_locator(MaxNLocator(integer=True))
     gap = np.max(history) - history

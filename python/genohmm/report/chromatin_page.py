@@ -13,6 +13,7 @@ from genohmm.report.folder import OutputFolder
 from genohmm.report.page import Section, write_page
 
 _TYPICAL_PROBABILITY = 0.3
+_WEAK_PROBABILITY = 0.05
 
 
 def write_report(result: Segmentation, folder: OutputFolder, first: Sequence[Section] = ()) -> None:
@@ -60,6 +61,8 @@ def state_table(result: Segmentation) -> pl.DataFrame:
 def _typical_marks(result: Segmentation, state: int) -> str:
     probs = result.model.emission.probs[state]
     ranked = np.argsort(-probs, kind="stable")
+    if _WEAK_PROBABILITY <= probs.max() < _TYPICAL_PROBABILITY:
+        return f"weak {result.data.marks[ranked[0]]}"
     return some([result.data.marks[mark] for mark in ranked if probs[mark] >= _TYPICAL_PROBABILITY])
 
 
@@ -80,7 +83,8 @@ def _sections(result: Segmentation) -> list[Section]:
         Section(
             "States",
             f"Typical marks are those present in at least {_TYPICAL_PROBABILITY:.0%} of a state's "
-            "bins, the most frequent first. The mean posterior says how sure its calls are.",
+            f"bins, the most frequent first; a weak one is in at least {_WEAK_PROBABILITY:.0%}. "
+            "The mean posterior says how sure a state's calls are.",
             [state_table(result)],
         ),
         Section(
@@ -105,6 +109,6 @@ def _sections(result: Segmentation) -> list[Section]:
     if isinstance(result, LearnedStates):
         fit = result.fit
         ending = "converged" if fit.converged else "stopped before it converged"
-        text = f"The course of the best of several starts, which {ending}. BIC is {fit.bic:,.0f}."
+        text = f"The course of the best start, which {ending}. BIC is {fit.bic:,.0f}."
         sections.append(Section("Fit", text, [figures.fit_figure(np.asarray(fit.history))]))
     return sections

@@ -1,15 +1,20 @@
 //! bigWig tracks, written from blocks and read a chromosome at a time.
 
 use std::collections::HashMap;
+use std::convert::Infallible;
 use std::fs::File;
+use std::iter::Peekable;
 use std::panic::{self, AssertUnwindSafe};
 use std::path::{Path, PathBuf};
+use std::sync::Once;
 use std::sync::mpsc::{self, Receiver, SyncSender};
-use std::sync::{Arc, Once};
 use std::thread::{self, JoinHandle};
 
-use bigtools::beddata::BedParserStreamingIterator;
-use bigtools::{BigWigRead, BigWigWrite, InputSortType, Value};
+use bigtools::{
+    BBIDataProcessor, BBIDataSource, BBIProcessError, BigWigRead, BigWigWrite, InputSortType,
+    ProcessDataError, Value,
+};
+use tokio::runtime::Runtime;
 
 use crate::error::FormatError;
 
@@ -19,23 +24,8 @@ const BLOCKS_IN_FLIGHT: usize = 2;
 /// A zoom record is thrice a value's size, so finer summaries cost more time than they save.
 const VALUES_IN_FINEST_ZOOM: u32 = 32;
 
-/// A chromosome's name, cheap to repeat for each value.
-#[derive(Clone)]
-struct Name(Arc<str>);
-
-impl From<Name> for String {
-    fn from(name: Name) -> Self {
-        name.0.to_string()
-    }
-}
-
-impl PartialEq<&str> for Name {
-    fn eq(&self, other: &&str) -> bool {
-        *self.0 == **other
-    }
-}
-
-type Block = (Name, Vec<Value>);
+/// A chromosome's name, and at least one value on it.
+type Block = (String, Vec<Value>);
 
 /// Compresses and writes on its own threads, while the caller computes the next block.
 pub struct Writer {
@@ -55,7 +45,7 @@ impl Writer {
         if !(1..=MAX_CHROMOSOMES).contains(&sizes.len()) {
             return Err(refuse("a bigWig holds from 1 to 65,535 sequences"));
         }
-        let first = Name(sizes[0].0.as_str().into());
+        let first = sizes[0].0.clone();
         let sizes: HashMap<String, u32> = sizes
             .into_iter()
             .map(|(name, length)| Some((name, u32::try_from(length).ok()?)))
@@ -84,7 +74,7 @@ impl Writer {
             }
         }
         if !values.is_empty() {
-            drop(self.blocks.send((Name(chrom.into()), values)));
+            drop(self.blocks.send((chrom.into(), values)));
         }
     }
 
@@ -101,7 +91,7 @@ impl Writer {
 fn write(
     mut file: BigWigWrite<File>,
     blocks: Receiver<Block>,
-    first_chrom: Name,
+    first_chrom: String,
     longest: u32,
     threads: usize,
 ) -> Result<(), String> {
@@ -110,17 +100,58 @@ fn write(
     let first = blocks
         .recv()
         .unwrap_or_else(|_| (first_chrom, vec![Value { start, end, value }]));
-    file.options.manual_zoom_sizes = Some(zoom_sizes(&first.1, longest));
+    let zooms = zoom_sizes(&first.1, longest);
+    let source = Source {
+        blocks: std::iter::once(first).chain(blocks).peekable(),
+        finest_zoom: zooms[0],
+    };
+    file.options.manual_zoom_sizes = Some(zooms);
     file.options.input_sort_type = InputSortType::START;
-    let values = std::iter::once(first)
-        .chain(blocks)
-        .flat_map(|(name, values)| values.into_iter().map(move |value| (name.clone(), value)));
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .worker_threads(threads)
         .build()
         .map_err(|error| error.to_string())?;
-    let source = BedParserStreamingIterator::wrap_infallible_iter(values, true);
     file.write(source, runtime).map_err(|e| e.to_string())
+}
+
+struct Source<I: Iterator> {
+    blocks: Peekable<I>,
+    finest_zoom: u32,
+}
+
+impl<I: Iterator<Item = Block>> BBIDataSource for Source<I> {
+    type Value = Value;
+    type Error = Infallible;
+
+    fn process_to_bbi<
+        P: BBIDataProcessor<Value = Value> + Send + 'static,
+        Start: FnMut(String) -> Result<P, ProcessDataError>,
+        Finish: FnMut(P),
+    >(
+        &mut self,
+        runtime: &Runtime,
+        start: &mut Start,
+        finish: &mut Finish,
+    ) -> Result<(), BBIProcessError<Infallible>> {
+        runtime.block_on(async {
+            while let Some(chrom) = self.blocks.peek().map(|block| block.0.clone()) {
+                let mut processor = start(chrom.clone())?;
+                let blocks = std::iter::from_fn(|| self.blocks.next_if(|block| block.0 == chrom));
+                let mut values = blocks.flat_map(|block| block.1).peekable();
+                while let Some(value) = values.next() {
+                    // bigtools' zoom levels fill a gap with the value after it, unless they are
+                    // told that no value follows.
+                    let is_near =
+                        |next: &&Value| next.start.saturating_sub(value.end) < self.finest_zoom;
+                    processor
+                        .do_process(value, values.peek().filter(is_near))
+                        .await?;
+                }
+                finish(processor);
+            }
+            Ok(())
+        })
+    }
 }
 
 fn zoom_sizes(sample: &[Value], longest: u32) -> Vec<u32> {

@@ -7,9 +7,14 @@ from typing import Any
 
 import genohmm as gh
 from genohmm.errors import FitWarning
+from genohmm.io.chromosomes import some
 from genohmm.methods.chromatin.inputs import MarkSource, placed_marks
 from genohmm.methods.chromatin.segmentation import Segmentation, decode
 from genohmm.progress import Progress, silent
+
+# Too small to move a fit, but it keeps every probability above zero, so that the model can be
+# applied to a cell type that shows something new.
+PSEUDO_COUNT = 1e-3
 
 
 @dataclass(frozen=True)
@@ -41,19 +46,26 @@ def learn(
         starts, max_iter, tol: As in `genohmm.learn`, whose defaults apply.
     """
     data, bin_size = placed_marks(binary_dir, bin_size, chrom_sizes)
+    if unseen := set.intersection(*(set(part.missing_marks()) for part in data.chromosomes)):
+        message = f"no bin has data for {some(sorted(unseen))}, so the model says nothing of it"
+        warnings.warn(message, FitWarning, stacklevel=2)
     effort: dict[str, Any] = {"starts": starts, "max_iter": max_iter, "tol": tol}
     fit = gh.learn(
         data.sequences,
         states,
         emission=gh.Bernoulli,
         seed=seed,
+        prior=gh.Prior(PSEUDO_COUNT, PSEUDO_COUNT, PSEUDO_COUNT),
         progress=lambda done, best: progress(f"Learning (log-likelihood {best:,.0f})", done),
         **{name: value for name, value in effort.items() if value is not None},
     )
     if not fit.converged:
         message = "the fit stopped before it converged; a higher --max-iter lets it go on"
         warnings.warn(message, FitWarning, stacklevel=2)
+    # A mark that is never on, or never off, starts at an exact 0 or 1, which no prior lifts.
+    least = PSEUDO_COUNT / fit.positions
     model = fit.model.replace(
+        emission=gh.Bernoulli(fit.model.emission.probs.clip(least, 1 - least)),
         names=[f"E{state + 1}" for state in range(states)],
         metadata={"marks": list(data.marks), "bin_size": bin_size},
     )
