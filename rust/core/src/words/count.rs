@@ -2,7 +2,7 @@
 //!
 //! The cost is one scattered increment a word, so each thread keeps those few and in cache. Its
 //! counters are single bytes that carry into the shared totals when they wrap, and it counts short
-//! words several at a time, as one wider word.
+//! words several at a time, as one wider word. Long words queue up for their part of the table.
 
 use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -20,6 +20,10 @@ const BLOCK_SYMBOLS: usize = 1 << 19;
 const MAX_WORKERS: usize = 8;
 /// Symbols packed into the rolling word at a time.
 const GROUP: usize = 8;
+/// Counters that are brought into cache together.
+const PAGE: usize = 1 << 16;
+/// Words that wait for a page. A power of two would put the ends of all queues in one cache set.
+const QUEUE: usize = (1 << 14) + 32;
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
@@ -48,6 +52,48 @@ fn pack(group: [i8; GROUP]) -> u64 {
     four(bytes as u32) << 8 | four((bytes >> 32) as u32)
 }
 
+/// Calls `count` with every `STRIDE`-th word of `length + STRIDE - 1` symbols, which between them
+/// hold each word of `length` symbols once, and appends the words left over to `leftovers`.
+#[inline(always)]
+fn for_wide_words<const STRIDE: usize>(
+    symbols: &[i8],
+    length: usize,
+    leftovers: &mut Vec<u32>,
+    mut count: impl FnMut(usize),
+) {
+    let mask = (1 << (2 * (length + STRIDE - 1))) - 1;
+    for run in runs(symbols).filter(|run| run.len() >= length) {
+        let (context, rest) = run.split_at(length - 1);
+        let (groups, tail) = rest.as_chunks::<GROUP>();
+        let mut recent = context.iter().fold(0, |word, &s| word << 2 | s as u64);
+        for &group in groups {
+            recent = recent << (2 * GROUP) | pack(group);
+            for step in 0..GROUP / STRIDE {
+                count((recent >> (2 * STRIDE * step)) as usize & mask);
+            }
+        }
+        let end = &run[run.len() - tail.len() - context.len()..];
+        leftovers.extend(words(end, 4, length).flatten().map(|word| word as u32));
+    }
+}
+
+#[inline(always)]
+fn increment(counters: &mut [u8], word: usize, carries: &mut Vec<u32>) {
+    counters[word] = counters[word].wrapping_add(1);
+    if counters[word] == 0 {
+        std::hint::cold_path();
+        carries.push(word as u32);
+    }
+}
+
+/// Counts the words that wait for one page, given their places in it.
+#[inline(never)]
+fn serve(page: usize, places: &[u16], counters: &mut [u8], carries: &mut Vec<u32>) {
+    for &place in places {
+        increment(counters, page * PAGE + usize::from(place), carries);
+    }
+}
+
 /// One thread's counts that are not yet in the totals.
 struct Tally {
     length: usize,
@@ -59,6 +105,8 @@ struct Tally {
     carries: Vec<u32>,
     /// The words at the ends of runs, too few to fill a group.
     leftovers: Vec<u32>,
+    /// For each page of a table that no cache holds, the words that wait for it.
+    queues: Vec<Vec<u16>>,
 }
 
 impl Tally {
@@ -69,48 +117,38 @@ impl Tally {
             7..=8 => 2,
             _ => 1,
         };
+        let counters = 1 << (2 * (length + stride - 1));
+        let pages = if length > 10 { counters / PAGE } else { 0 };
         Self {
             length,
             stride,
-            wide: vec![0; 1 << (2 * (length + stride - 1))],
+            wide: vec![0; counters],
             carries: Vec::new(),
             leftovers: Vec::new(),
+            queues: (0..pages).map(|_| Vec::with_capacity(QUEUE)).collect(),
         }
     }
 
     fn add(&mut self, symbols: &[i8]) {
-        for run in runs(symbols) {
-            match self.stride {
-                4 => self.add_run::<4>(run),
-                2 => self.add_run::<2>(run),
-                _ => self.add_run::<1>(run),
-            }
+        let (length, leftovers, carries) = (self.length, &mut self.leftovers, &mut self.carries);
+        let (wide, queues) = (&mut self.wide[..], &mut self.queues[..]);
+        if queues.is_empty() {
+            let count = |word| increment(wide, word, carries);
+            return match self.stride {
+                4 => for_wide_words::<4>(symbols, length, leftovers, count),
+                2 => for_wide_words::<2>(symbols, length, leftovers, count),
+                _ => for_wide_words::<1>(symbols, length, leftovers, count),
+            };
         }
-    }
-
-    fn add_run<const STRIDE: usize>(&mut self, run: &[i8]) {
-        let Some((context, rest)) = run.split_at_checked(self.length - 1) else {
-            return;
-        };
-        let (groups, tail) = rest.as_chunks::<GROUP>();
-        let mut recent = context.iter().fold(0, |word, &s| word << 2 | s as u64);
-        let wide = &mut self.wide[..];
-        // Also tells the compiler that the index below is in range.
-        let mask = wide.len().checked_sub(1).expect("the table has entries");
-        for &group in groups {
-            recent = recent << (2 * GROUP) | pack(group);
-            for age in (0..GROUP / STRIDE).map(|step| step * STRIDE) {
-                let word = (recent >> (2 * age)) as usize & mask;
-                wide[word] = wide[word].wrapping_add(1);
-                if wide[word] == 0 {
-                    std::hint::cold_path();
-                    self.carries.push(word as u32);
-                }
+        for_wide_words::<1>(symbols, length, leftovers, |word| {
+            let queue = &mut queues[word / PAGE];
+            if queue.len() == queue.capacity() {
+                std::hint::cold_path();
+                serve(word / PAGE, queue, wide, carries);
+                queue.clear();
             }
-        }
-        let end = &run[run.len() - tail.len() - context.len()..];
-        let leftovers = words(end, 4, self.length).flatten();
-        self.leftovers.extend(leftovers.map(|word| word as u32));
+            queue.push((word % PAGE) as u16);
+        });
     }
 
     fn spread(&self, wide_word: usize, count: i64, totals: &mut [i64]) {
@@ -129,7 +167,11 @@ impl Tally {
         }
     }
 
-    fn finish_into(self, totals: &mut [i64]) {
+    fn finish_into(mut self, totals: &mut [i64]) {
+        for (page, queue) in self.queues.iter().enumerate() {
+            serve(page, queue, &mut self.wide, &mut self.carries);
+        }
+        self.carry_into(totals);
         for (word, &count) in self.wide.iter().enumerate() {
             self.spread(word, count.into(), totals);
         }
