@@ -60,3 +60,73 @@ def count(
         per_record=per_record,
         intervals=intervals,
     )
+
+
+@app.command(
+    help_epilogue=example(
+        "genohmm dna segment genome.gbk --out regions",
+        "genohmm dna segment genome.fa.gz --states 3 --order 2",
+    )
+)
+def segment(
+    files: list[Path],
+    /,
+    *,
+    states: int | None = None,
+    order: int | None = None,
+    paired: Annotated[bool | None, Parameter(negative="--plain")] = None,
+    model: Path | None = None,
+    annotation: Path | None = None,
+    starts: int = 6,
+    gibbs: Flag = False,
+    draws: int = 500,
+    burn_in: int = 100,
+    chains: int = 2,
+    shared: Shared = DEFAULTS,
+) -> None:
+    """Cut a genome into homogeneous segments, and rank its atypical regions.
+
+    Parameters
+    ----------
+    files
+        FASTA, GenBank or EMBL files, plain or gzipped. All records share one model.
+    states
+        The number of hidden states. By default it is chosen by held-out likelihood.
+    order
+        How many letters before a base its probability depends on. Chosen likewise.
+    paired
+        Tie states in reverse-complement pairs. The default, unless --states is given.
+    model
+        Apply this saved model.json instead of fitting one.
+    annotation
+        Genes as GFF3, GTF, BED or GenBank, to list for each region.
+    starts
+        How many starting models to race.
+    gibbs
+        Go on from the best fit by Gibbs sampling, for credible intervals.
+    draws
+        Gibbs draws to keep from each chain.
+    burn_in
+        Gibbs draws to discard first.
+    chains
+        Gibbs chains.
+    """
+    from genohmm.methods import dna
+    from genohmm.report.dna import write_segmentation
+
+    shared.run(
+        "dna segment",
+        dna.segment,
+        write_segmentation,
+        files,
+        states=states,
+        order=order,
+        paired=paired,
+        model=model,
+        annotation=annotation,
+        starts=starts,
+        gibbs=gibbs,
+        draws=draws,
+        burn_in=burn_in,
+        chains=chains,
+    )

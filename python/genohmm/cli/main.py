@@ -18,6 +18,7 @@ COMMANDS: dict[str, str] = {
     "demo": "Run whole analyses on data that need no download.",
     "chromatin": "Chromatin states from histone marks.",
     "dna": "Find atypical and homogeneous regions of a genome, and count its words.",
+    "rhom": "Segment DNA with the files of R'HOM.",
 }
 
 app = App(

@@ -1,0 +1,85 @@
+"""`genohmm dna segment`, whole process with its report, on real genomes; and what it finds."""
+
+import json
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from genohmm.demo.dna import LAMBDA
+from genohmm.io.sequences import read_genome, reverse_complement, write_fasta
+from genohmm.methods import dna
+from timing import GENOHMM, data_folder, print_header, print_row, process_cost
+
+GENOMES = data_folder() / "genomes"
+BACILLUS = GENOMES / "bsubtilis_168.fa.gz"
+SPBETA = 2_152_030, 2_286_448
+IN_SPBETA = (pl.min_horizontal("end", SPBETA[1]) - pl.max_horizontal("start", SPBETA[0])).clip(0)
+SHARE_OF_SPBETA = IN_SPBETA.sum() / (SPBETA[1] - SPBETA[0])
+
+
+def seeds(folder: Path) -> None:
+    print_header("Seed", "Log-likelihood", "AT-rich state: of SPbeta", "of the genome")
+    for seed in range(1, 9):
+        result = dna.segment(BACILLUS, states=3, order=2, seed=seed)
+        covered = result.segments.filter(state="S1").select(SHARE_OF_SPBETA).item()
+        share = result.states["share"][0]
+        print_row(seed, f"{result.log_likelihood:,.1f}", f"{covered:.1%}", f"{share:.1%}")
+
+
+def drafts(folder: Path) -> None:
+    print_header("Contigs", "Seed", "Ranks of the regions in SPbeta", "They cover")
+    symbols = read_genome(BACILLUS)[0].symbols
+    for contigs, seed in [(1, 1), (80, 1), (80, 2), (80, 3)]:
+        rng = np.random.default_rng(seed)
+        cuts = np.array([0, *np.sort(rng.integers(1, len(symbols), contigs - 1)), len(symbols)])
+        flipped = (rng.random(contigs) < 0.5) & (contigs > 1)
+        parts = np.split(symbols, cuts[1:-1])
+        parts = [reverse_complement(p) if f else p for p, f in zip(parts, flipped, strict=True)]
+        write_fasta(folder / "draft.fa", [(str(i), parts[i]) for i in rng.permutation(contigs)])
+        regions = dna.segment(folder / "draft.fa", seed=seed).regions
+        contig = regions["chrom"].cast(int).to_numpy()
+        starts = np.where(
+            flipped[contig], cuts[contig + 1] - regions["end"], cuts[contig] + regions["start"]
+        )
+        hits = regions.with_columns(start=starts, end=starts + regions["length"]).filter(
+            IN_SPBETA > 0
+        )
+        ranks = ", ".join(map(str, hits["rank"]))
+        print_row(contigs, seed, ranks, f"{hits.select(SHARE_OF_SPBETA).item():.1%}")
+
+
+def costs(folder: Path) -> None:
+    print_header("Genome", "Options", "States, order", "Regions", "Seconds", "MB")
+    for number, (genome, options) in enumerate(
+        [
+            (LAMBDA, []),
+            (GENOMES / "mgenitalium_G37.fa.gz", []),
+            (BACILLUS, []),
+            (BACILLUS, ["--model", folder / "2/model.json"]),
+            (BACILLUS, ["--states", "3", "--order", "2"]),
+            (GENOMES / "hg19_slices.fa.gz", []),
+        ]
+    ):
+        out = folder / str(number)
+        cost = process_cost([*GENOHMM, "dna", "segment", genome, *options, "--out", out])
+        summary = json.loads((out / "summary.json").read_text())
+        shown = " ".join(option for option in options if isinstance(option, str))
+        shape = "{states}, {order}".format_map(summary)
+        print_row(
+            genome.name,
+            shown,
+            shape,
+            summary["regions"],
+            f"{cost.seconds:.1f}",
+            f"{cost.megabytes:.0f}",
+        )
+
+
+if __name__ == "__main__":
+    for part in seeds, drafts, costs:
+        if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            with tempfile.TemporaryDirectory() as name:
+                part(Path(name))

@@ -1,0 +1,1 @@
+"""Other programs' flags and files, translated to calls of the layers below."""

@@ -1,0 +1,108 @@
+"""The atypical regions of a genome, from its segmentation."""
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from genohmm.io.sequences import MISSING
+from genohmm.methods.dna.genome import Genome, Positions, Sequences
+from genohmm.model.hmm import HMM
+from genohmm.signal.regions import true_runs
+
+TYPICAL_SHARE = 0.25
+MAX_GAP = 5000
+MIN_LENGTH = 500
+MIN_SCORE = 20.0
+# A state needs some bases to show, so a region can stop just short of the contig's end.
+END_MARGIN = 100
+
+
+def atypical_states(states: NDArray[np.int32], model: HMM) -> list[int]:
+    """The states of the classes that cover little of the genome, given each base's state.
+
+    The smallest of several classes is always among them, and the largest never.
+    """
+    shares = class_shares(states, model.classes)
+    rare = (shares < TYPICAL_SHARE) | (shares == shares[shares > 0].min())
+    rare[shares.argmax()] = False
+    return [state for state, label in enumerate(model.classes) if rare[label]]
+
+
+def class_shares(states: NDArray[np.int32], classes: list[int]) -> NDArray[np.float64]:
+    """The share of the bases that each class has, given each state's class."""
+    bases = [np.count_nonzero(states == state) for state in range(len(classes))]
+    return np.asarray(np.bincount(classes, bases) / len(states))
+
+
+def find_regions(
+    genome: Genome, states: NDArray[np.int32], model: HMM, atypical: list[int]
+) -> pl.DataFrame:
+    """`rank`, `chrom`, `start`, `end`, `length`, `score`, `gc`, `state` and `at_contig_end`.
+
+    The score is the log of how much more probable the region is under the whole model than under
+    its typical states alone.
+    """
+    is_atypical = np.isin(np.arange(model.n_states), atypical)
+    inside = is_atypical[states] & (genome.symbols != MISSING)
+    starts, ends = _joined(genome, *true_runs(inside, genome.lengths))
+    long = ends - starts >= MIN_LENGTH
+    starts, ends = starts[long], ends[long]
+    scores = np.zeros(0)
+    if len(starts):
+        pieces = genome.pieces(starts, ends)
+        scores = _scores(model, pieces) - _scores(_only(model, ~is_atypical), pieces)
+    commonest = [
+        int(np.bincount(states[start:end][inside[start:end]]).argmax())
+        for start, end in zip(starts, ends, strict=True)
+    ]
+    sequence = genome.sequence_at(starts)
+    margins = np.minimum(starts - genome.borders[sequence], genome.borders[sequence + 1] - ends)
+    return (
+        genome.intervals(starts, ends)
+        .with_columns(
+            length=ends - starts,
+            score=scores.round(1),
+            gc=genome.gc(starts, ends).round(4),
+            state=pl.Series(model.names, dtype=pl.String).gather(commonest),
+            at_contig_end=margins <= END_MARGIN,
+        )
+        .filter(pl.col("score") >= MIN_SCORE)
+        .sort("score", descending=True, maintain_order=True)
+        .with_row_index("rank", offset=1)
+    )
+
+
+def genes_within(genome: Genome, regions: pl.DataFrame, genes: pl.DataFrame) -> pl.Series:
+    """For each region, the names of the genes that overlap it, in order."""
+    starts, ends = genome.positions(genes)
+    order = np.argsort(starts, kind="stable")
+    starts, ends, names = starts[order], ends[order], genes["name"].to_numpy()[order]
+    reach = np.maximum.accumulate(ends)
+    found = []
+    for start, end in zip(*genome.positions(regions), strict=True):
+        near = slice(np.searchsorted(reach, start, side="right"), np.searchsorted(starts, end))
+        found.append(names[near][ends[near] > start].tolist())
+    return pl.Series("genes", found, dtype=pl.List(pl.String))
+
+
+def _joined(genome: Genome, starts: Positions, ends: Positions) -> tuple[Positions, Positions]:
+    """Closes gaps that are shorter than the stretches on both sides: a prophage is a mosaic."""
+    while True:
+        lengths, gaps = ends - starts, starts[1:] - ends[:-1]
+        closed = gaps <= np.minimum(np.minimum(lengths[1:], lengths[:-1]), MAX_GAP)
+        closed &= np.diff(genome.sequence_at(starts)) == 0
+        if not closed.any():
+            return starts, ends
+        starts, ends = starts[np.append(True, ~closed)], ends[np.append(~closed, True)]
+
+
+def _only(model: HMM, kept: NDArray[np.bool_]) -> HMM:
+    """The model of these states alone. What led to another state now stays put."""
+    states = np.flatnonzero(kept)
+    transitions = model.transitions[np.ix_(states, states)]
+    transitions += np.diag(np.maximum(1 - transitions.sum(axis=1), 0))
+    return HMM(np.full(len(states), 1 / len(states)), transitions, model.emission.select(states))
+
+
+def _scores(model: HMM, pieces: Sequences) -> NDArray[np.float64]:
+    return np.array([model.log_likelihood(part) for part in pieces.parts()])
