@@ -19,8 +19,8 @@ class Alignment(NamedTuple):
         return sum(int(n) for n in re.findall(r"(\d+)[MIS=X]", self.cigar))
 
 
-def bgzf_block(data):
-    deflated = zlib.compress(data, wbits=-15)
+def bgzf_block(data, level=6):
+    deflated = zlib.compress(data, level, wbits=-15)
     header = b"\x1f\x8b\x08\x04\0\0\0\0\0\xff\x06\0BC\x02\0"
     trailer = struct.pack("<II", zlib.crc32(data), len(data))
     return header + struct.pack("<H", len(deflated) + 25) + deflated + trailer

@@ -3,7 +3,7 @@ import warnings
 import pytest
 
 import genohmm
-from genohmm.cli.main import COMMANDS, app, main
+from genohmm.cli.main import COMMANDS, main, native_app
 
 
 def test_version(capsys):
@@ -19,7 +19,7 @@ def test_an_unknown_command_is_one_line_and_status_2(capsys):
 
 @pytest.mark.parametrize("group", COMMANDS)
 def test_every_help_has_an_example(group, capsys):
-    commands = [[name] for name in app[group] if not name.startswith("-")]
+    commands = [[name] for name in native_app()[group] if not name.startswith("-")]
     for command in [[], *commands]:
         assert main([group, *command, "--help"]) == 0
         example = capsys.readouterr().out.partition("Example:")[2]

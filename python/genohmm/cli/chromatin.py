@@ -2,17 +2,99 @@
 
 from functools import partial
 from pathlib import Path
+from typing import Annotated
 
-from cyclopts import App
+from cyclopts import App, Parameter
 
 from genohmm.cli.shared import DEFAULTS, Flag, Shared, example
 from genohmm.methods import chromatin
+
+Paths = Annotated[
+    tuple[Path, ...], Parameter(consume_multiple=True, negative=(), show_default=False)
+]
 
 app = App(
     name="chromatin",
     help="Chromatin states from histone marks.",
     help_epilogue=example("genohmm chromatin learn binary/ --states 15"),
 )
+
+
+@app.command(help_epilogue=example("genohmm chromatin binarize samples.tsv --out binary"))
+def binarize(
+    sample_sheet: Path,
+    /,
+    *,
+    chrom_sizes: Path | None = None,
+    bin_size: int = 200,
+    blacklist: Path | None = None,
+    min_mapq: int = 0,
+    chromosomes: str | None = None,
+    keep_duplicates: Flag = False,
+    shift: int = 100,
+    center: Flag = False,
+    peaks: Flag = False,
+    stacked: Flag = False,
+    p_value: float = 1e-4,
+    min_fold: float = 0,
+    min_count: float = 0,
+    shared: Shared = DEFAULTS,
+) -> None:
+    """Call each mark present or absent in each bin, from reads, peak calls or signal tracks.
+
+    Parameters
+    ----------
+    sample_sheet
+        A table with the columns sample, mark, file and optionally control, replicate and group,
+        or ChromHMM's cell-mark table. Files are sought in the table's folder.
+    chrom_sizes
+        Chromosome lengths. By default those in the files' headers.
+    bin_size
+        In bases.
+    blacklist
+        A BED file of regions whose bins are to be missing.
+    min_mapq
+        Leave out alignments of lower mapping quality.
+    chromosomes
+        Names between commas. By default all but the mitochondrial one.
+    keep_duplicates
+        Count reads that are flagged as duplicates.
+    shift
+        Count a single read this far after its 5' end. A pair counts at its middle.
+    center
+        Count a single read at its middle instead, which needs no strand.
+    peaks
+        The BED files hold peak calls, as those named .narrowPeak or .broadPeak always do.
+    stacked
+        Make one sample, genome, whose marks are named SAMPLE_MARK.
+    p_value
+        The Poisson tail beyond which a count is called.
+    min_fold
+        The least count, as a multiple of the expected one.
+    min_count
+        The least count.
+    """
+    from genohmm.report.binarization import write_binarization
+
+    shared.run(
+        "chromatin binarize",
+        chromatin.binarize,
+        write_binarization,
+        sample_sheet,
+        chrom_sizes=chrom_sizes,
+        bin_size=bin_size,
+        blacklist=blacklist,
+        min_mapq=min_mapq,
+        chromosomes=chromosomes.replace(",", " ").split() if chromosomes else None,
+        keep_duplicates=keep_duplicates,
+        shift=shift,
+        center=center,
+        peaks=peaks,
+        stacked=stacked,
+        p_value=p_value,
+        min_fold=min_fold,
+        min_count=min_count,
+    )
 
 
 @app.command(help_epilogue=example("genohmm chromatin learn binary/ --states 15 --out states"))
@@ -24,6 +106,7 @@ def learn(
     bin_size: int | None = None,
     chrom_sizes: Path | None = None,
     posteriors: Flag = False,
+    browser: Flag = False,
     starts: int | None = None,
     max_iter: int | None = None,
     tol: float | None = None,
@@ -43,6 +126,8 @@ def learn(
         Chromosome lengths, to check the bins against and to cut the last segments.
     posteriors
         Also write a bigWig of each state's posterior probability.
+    browser
+        Also write the segments as coloured tracks for a genome browser.
     starts
         How many starting models to race.
     max_iter
@@ -55,7 +140,7 @@ def learn(
     shared.run(
         "chromatin learn",
         chromatin.learn,
-        partial(write_states, posteriors=posteriors),
+        partial(write_states, posteriors=posteriors, browser=browser),
         binary_dir,
         states=states,
         bin_size=bin_size,
@@ -75,6 +160,7 @@ def segment(
     bin_size: int | None = None,
     chrom_sizes: Path | None = None,
     posteriors: Flag = False,
+    browser: Flag = False,
     shared: Shared = DEFAULTS,
 ) -> None:
     """Segment binarised marks with a saved model.
@@ -91,15 +177,63 @@ def segment(
         Chromosome lengths, to check the bins against and to cut the last segments.
     posteriors
         Also write a bigWig of each state's posterior probability.
+    browser
+        Also write the segments as coloured tracks for a genome browser.
     """
     from genohmm.report.chromatin import write_states
 
     shared.run(
         "chromatin segment",
         chromatin.segment,
-        partial(write_states, posteriors=posteriors),
+        partial(write_states, posteriors=posteriors, browser=browser),
         model,
         binary_dir,
         bin_size=bin_size,
         chrom_sizes=chrom_sizes,
+    )
+
+
+@app.command(
+    help_epilogue=example("genohmm chromatin enrich K562_15_segments.bed --annotation genes.gtf")
+)
+def enrich(
+    segments: Path,
+    /,
+    *,
+    annotation: Path | None = None,
+    features: Paths = (),
+    anchors: Paths = (),
+    flank: int = 2000,
+    step: int = 200,
+    shared: Shared = DEFAULTS,
+) -> None:
+    """Find how enriched each state is in genes and other features, and around their starts.
+
+    Parameters
+    ----------
+    segments
+        A BED file whose fourth column names a state.
+    annotation
+        Genes in GTF, GFF3 or BED12, for their starts, promoters, bodies, exons and ends.
+    features
+        BED files of intervals, or folders of them.
+    anchors
+        BED files of sites, or folders of them. Each row's 5' end is the site.
+    flank
+        Bases on each side of a promoter's TSS, and of each anchor.
+    step
+        Bases between the positions around an anchor.
+    """
+    from genohmm.report.enrichment import write_enrichment
+
+    shared.run(
+        "chromatin enrich",
+        chromatin.enrich,
+        write_enrichment,
+        segments,
+        annotation=annotation,
+        features=features,
+        anchors=anchors,
+        flank=flank,
+        step=step,
     )

@@ -4,11 +4,13 @@ import io
 import sys
 import warnings
 from collections.abc import Sequence
-
-from cyclopts import App, CycloptsError
+from typing import TYPE_CHECKING
 
 from genohmm import __version__
 from genohmm.errors import FitWarning, InputError, InputWarning
+
+if TYPE_CHECKING:
+    from cyclopts import App
 
 BAD_INPUT = 2
 INTERRUPTED = 130
@@ -21,20 +23,27 @@ COMMANDS: dict[str, str] = {
     "rhom": "Segment DNA with the files of R'HOM.",
 }
 
-app = App(
-    name="genohmm",
-    help="Fast, exact hidden Markov and semi-Markov models for genomes.",
-    help_format="plaintext",
-    help_formatter="plain",
-    help_epilogue="Example:\n  genohmm demo",
-    version=__version__,
-    result_action="return_value",
-    print_error=False,
-    exit_on_error=False,
-    suppress_keyboard_interrupt=False,
-)
-for name, summary in COMMANDS.items():
-    app.command(f"genohmm.cli.{name}:app", name=name, help=summary)
+
+def native_app() -> "App":
+    """The parser of every command but ChromHMM's, which start sooner without it."""
+    from cyclopts import App
+
+    app = App(
+        name="genohmm",
+        help="Fast, exact hidden Markov and semi-Markov models for genomes.",
+        help_format="plaintext",
+        help_formatter="plain",
+        help_epilogue="Example:\n  genohmm demo",
+        version=__version__,
+        result_action="return_value",
+        print_error=False,
+        exit_on_error=False,
+        suppress_keyboard_interrupt=False,
+    )
+    for name, summary in COMMANDS.items():
+        app.command(f"genohmm.cli.{name}:app", name=name, help=summary)
+    app.command(_chromhmm, name="chromhmm")
+    return app
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -47,10 +56,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         warnings.simplefilter("default", FitWarning)
         warnings.showwarning = lambda message, *_, **__: _say("warning", message)
         try:
-            app(argv)
+            match list(sys.argv[1:] if argv is None else argv):
+                case ["chromhmm", *arguments]:
+                    _chromhmm(*arguments)
+                case arguments:
+                    _native(arguments)
         except KeyboardInterrupt:
             return INTERRUPTED
-        except (CycloptsError, InputError) as error:
+        except InputError as error:
             _say("error", error)
             return BAD_INPUT
         except OSError as error:
@@ -60,6 +73,22 @@ def main(argv: Sequence[str] | None = None) -> int:
             _say("error", "there is not enough memory for this job")
             return BAD_INPUT
     return 0
+
+
+def _native(arguments: list[str]) -> None:
+    from cyclopts import CycloptsError
+
+    try:
+        native_app()(arguments)
+    except CycloptsError as error:
+        raise InputError(str(error)) from None
+
+
+def _chromhmm(*arguments: str) -> None:
+    """ChromHMM's commands, with its flags and files."""
+    from genohmm.compat import chromhmm
+
+    chromhmm.run(arguments)
 
 
 def _say(kind: str, message: object) -> None:

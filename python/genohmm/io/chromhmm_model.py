@@ -11,13 +11,11 @@ from numpy.typing import NDArray
 from genohmm._core import marks as native
 from genohmm.errors import InputError
 from genohmm.io.kinds import looks_like
+from genohmm.io.segmentation import ORDERS
 from genohmm.io.spreadsheet import as_text
 from genohmm.model.emissions.counts import Bernoulli
 from genohmm.model.hmm import HMM
 from genohmm.model.storage import load
-
-ORDERS = {"E": "Emission", "T": "Transition", "F": "Fixed", "U": "User"}
-"""What each letter in front of a state's number says of how the states were ordered."""
 
 _MAX_BYTES = 1 << 28
 _TITLE_LINES = 10

@@ -26,7 +26,10 @@ class Names(NamedTuple):
 
     codes: NDArray[np.uint32]
     names: list[str]
-    """In order of first appearance."""
+
+    def take(self, rows: NDArray[Any]) -> "Names":
+        """The rows at these indices, or where this mask is true."""
+        return Names(self.codes[rows], self.names)
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,7 @@ def read_columns(
 ) -> tuple[list[Any], Rows]:
     """Each field's int64 or float64 array, or `Names`, from the lines after the first `skip`.
 
-    With `whole`, a row must hold nothing else.
+    Names are in order of first appearance. With `whole`, a row must hold nothing else.
     """
     columns, lines = tables.read_columns(path, fields, skip, len(fields) if whole else None)
     return [Names(*c) if isinstance(c, tuple) else c for c in columns], Rows(path, lines)

@@ -2,10 +2,10 @@
 
 import os
 import warnings
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -64,6 +64,10 @@ class Counting:
         if self.place in ("span", "bases") and self.pairs != "separate":
             raise InputError(f'place="{self.place}" needs pairs="separate"')
 
+    def with_duplicates(self) -> "Counting":
+        """Counting also the reads that are flagged as duplicates."""
+        return replace(self, excluded_flags=self.excluded_flags & ~DUPLICATE)
+
     def bins(self, length: int) -> int:
         """How many bins a chromosome of this length has."""
         return -(-length // self.bin_size) if self.partial_bin else length // self.bin_size
@@ -111,6 +115,11 @@ class BinnedReads:
     tallies: list[Tally]
 
 
+def declared_lengths(path: str | os.PathLike[str]) -> dict[str, int]:
+    """The chromosome lengths in a BAM or SAM header; none for other files."""
+    return dict(reads.declared_lengths(path))
+
+
 def genome_of(
     paths: Iterable[str | os.PathLike[str]], sizes: str | os.PathLike[str] | None = None
 ) -> Genome:
@@ -119,7 +128,7 @@ def genome_of(
     Refuses files that give one chromosome different lengths.
     """
     paths = list(dict.fromkeys(paths))
-    declared = {path: dict(reads.declared_lengths(path)) for path in paths}
+    declared = {path: declared_lengths(path) for path in paths}
     if sizes is not None:
         from genohmm.io.intervals import read_sizes
 
@@ -132,9 +141,7 @@ def genome_of(
     return merge_sizes({path: dict(reads.extents(path)) for path in paths}, measured=True)
 
 
-def merge_sizes(
-    files: dict[str | os.PathLike[str], dict[str, int]], *, measured: bool = False
-) -> Genome:
+def merge_sizes(files: Mapping[Any, dict[str, int]], *, measured: bool = False) -> Genome:
     """Every chromosome of the files, each of which must share one with those before it."""
     sizes: dict[str, int] = {}
     source = next((path for path, lengths in files.items() if lengths), "the input")

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from genohmm.errors import InputError
@@ -57,9 +57,14 @@ def read_sample_sheet(
     return libraries
 
 
+def stack(libraries: Iterable[Library]) -> list[Library]:
+    """The libraries as one sample, `genome`, whose marks are named SAMPLE_MARK."""
+    return [replace(row, sample="genome", mark=f"{row.sample}_{row.mark}") for row in libraries]
+
+
 def distinct_files(paths: Iterable[Path | None]) -> tuple[Path, ...]:
-    """Each file once, however its path is spelled."""
-    return tuple({path.resolve(): path for path in paths if path}.values())
+    """Each file once, however its path is spelled, in order of name."""
+    return tuple(sorted({path.resolve(): path for path in paths if path}.values()))
 
 
 def files_of(libraries: Iterable[Library]) -> tuple[Path, ...]:

@@ -18,9 +18,15 @@ _TRACKS_AT_ONCE = 16
 _POSTERIOR_DECIMALS = 4
 
 
-def write_states(result: Segmentation, folder: OutputFolder, *, posteriors: bool = False) -> str:
+def write_states(
+    result: Segmentation, folder: OutputFolder, *, posteriors: bool = False, browser: bool = False
+) -> str:
     """Write the segments, the summary, the report, and the model if it was just learned."""
     headline = write_state_files(result, folder, posteriors=posteriors)
+    if browser:
+        from genohmm.report.chromatin_browser import write_browser_files
+
+        write_browser_files(result, folder)
     if folder.wants_report:
         from genohmm.report.chromatin_page import write_report
 

@@ -32,6 +32,7 @@ def draw_heat_map(
     columns: Sequence[str],
     *,
     gamma: float = 1.0,
+    annotate: bool = True,
 ) -> None:
     """Draw values from 0 to 1. A `gamma` below 1 brings out the small ones."""
     norm = PowerNorm(gamma, 0, 1)
@@ -41,6 +42,8 @@ def draw_heat_map(
     if sum(len(name) + 1 for name in columns) > 45:
         axes.tick_params("x", labelrotation=90)
     axes.spines[:].set_visible(False)
+    if not annotate:
+        return
     if len(columns) > _MAX_ANNOTATED_COLUMNS or len(rows) > 2 * _MAX_ANNOTATED_COLUMNS:
         axes.figure.colorbar(image, ax=axes, shrink=0.6, aspect=30)
         return

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use genohmm_core::parallel::map_tasks;
 use genohmm_formats::bin_table::{self, Cells};
 use genohmm_formats::columns::{self, Column, Dictionary, Shape, Values};
+use genohmm_formats::lines;
 use numpy::{Element, IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
@@ -16,6 +17,7 @@ use crate::threads::interruptible;
 enum Arrays<'py> {
     Digits(Vec<PyReadonlyArray1<'py, u8>>),
     Integers(Vec<PyReadonlyArray1<'py, i32>>),
+    Numbers(Vec<PyReadonlyArray1<'py, f64>>),
 }
 
 fn equal_slices<'a, T: Element>(arrays: &'a [PyReadonlyArray1<T>]) -> PyResult<Vec<&'a [T]>> {
@@ -77,6 +79,12 @@ pub mod tables {
         Ok((values, table.lines.into_pyarray(py)))
     }
 
+    /// The first lines of a text file.
+    #[pyfunction]
+    fn first_lines(py: Python<'_>, path: PathBuf, count: usize) -> PyResult<Vec<String>> {
+        interruptible(py, |_| lines::first_lines(&path, count))
+    }
+
     /// Writes each (path, header, columns), in parallel.
     #[pyfunction]
     fn write_bin_tables(py: Python<'_>, tables: Vec<(PathBuf, String, Arrays)>) -> PyResult<()> {
@@ -84,6 +92,7 @@ pub mod tables {
             let cells = match arrays {
                 Arrays::Digits(arrays) => Cells::Digits(equal_slices(arrays)?),
                 Arrays::Integers(arrays) => Cells::Integers(equal_slices(arrays)?),
+                Arrays::Numbers(arrays) => Cells::Numbers(equal_slices(arrays)?),
             };
             Ok((path, header, cells))
         });

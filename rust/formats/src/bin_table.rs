@@ -1,7 +1,9 @@
 //! Writes tables of one row a bin and one column a mark, such as ChromHMM's binary files.
 
+use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, Write};
+use std::ops::Range;
 use std::path::Path;
 
 use flate2::Compression;
@@ -19,6 +21,40 @@ pub enum Cells<'a> {
     /// Each below 10.
     Digits(Vec<&'a [u8]>),
     Integers(Vec<&'a [i32]>),
+    Numbers(Vec<&'a [f64]>),
+}
+
+fn separator(column: usize, columns: usize) -> u8 {
+    if column + 1 == columns { b'\n' } else { b'\t' }
+}
+
+fn format_digits(columns: &[&[u8]], rows: Range<usize>, text: &mut Vec<u8>) {
+    let width = 2 * columns.len();
+    text.resize(rows.len() * width, 0);
+    for (index, column) in columns.iter().enumerate() {
+        let after = separator(index, columns.len());
+        for (row, digit) in text.chunks_exact_mut(width).zip(&column[rows.clone()]) {
+            row[2 * index..][..2].copy_from_slice(&[b'0' + digit, after]);
+        }
+    }
+}
+
+fn format_numbers<T: Copy + Display + Into<f64>>(
+    columns: &[&[T]],
+    rows: Range<usize>,
+    text: &mut Vec<u8>,
+) -> io::Result<()> {
+    for row in rows {
+        for (index, column) in columns.iter().enumerate() {
+            let value: f64 = column[row].into();
+            match value as u8 {
+                digit @ 0..10 if f64::from(digit) == value => text.push(b'0' + digit),
+                _ => write!(text, "{}", column[row])?,
+            }
+            text.push(separator(index, columns.len()));
+        }
+    }
+    Ok(())
 }
 
 impl Cells<'_> {
@@ -26,34 +62,16 @@ impl Cells<'_> {
         match self {
             Self::Digits(columns) => columns.first().map_or(0, |column| column.len()),
             Self::Integers(columns) => columns.first().map_or(0, |column| column.len()),
+            Self::Numbers(columns) => columns.first().map_or(0, |column| column.len()),
         }
     }
 
-    fn format(&self, rows: std::ops::Range<usize>, text: &mut Vec<u8>) -> io::Result<()> {
+    fn format(&self, rows: Range<usize>, text: &mut Vec<u8>) -> io::Result<()> {
         text.clear();
-        let after = |index, columns| if index + 1 == columns { b'\n' } else { b'\t' };
         match self {
-            Self::Digits(columns) => {
-                let width = 2 * columns.len();
-                text.resize(rows.len() * width, 0);
-                for (index, column) in columns.iter().enumerate() {
-                    let separator = after(index, columns.len());
-                    for (row, digit) in text.chunks_exact_mut(width).zip(&column[rows.clone()]) {
-                        row[2 * index..][..2].copy_from_slice(&[b'0' + digit, separator]);
-                    }
-                }
-            }
-            Self::Integers(columns) => {
-                for row in rows {
-                    for (index, column) in columns.iter().enumerate() {
-                        match column[row] {
-                            digit @ 0..10 => text.push(b'0' + digit as u8),
-                            value => write!(text, "{value}")?,
-                        }
-                        text.push(after(index, columns.len()));
-                    }
-                }
-            }
+            Self::Digits(columns) => format_digits(columns, rows, text),
+            Self::Integers(columns) => format_numbers(columns, rows, text)?,
+            Self::Numbers(columns) => format_numbers(columns, rows, text)?,
         }
         Ok(())
     }

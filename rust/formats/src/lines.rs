@@ -1,6 +1,7 @@
 //! Parses the lines of a large text file on all threads.
 
 use std::convert::Infallible;
+use std::path::Path;
 
 use genohmm_core::parallel::{Cancel, map_tasks};
 use memchr::{memchr, memchr2, memrchr};
@@ -68,6 +69,16 @@ pub fn integer(field: &[u8], meaning: &str) -> Result<i64, String> {
         .flatten()
         .map(|value| sign * value)
         .ok_or_else(|| format!("{meaning} is {}, not a whole number", shown(field)))
+}
+
+/// Up to `count` lines from the start of a file.
+pub fn first_lines(path: &Path, count: usize) -> Result<Vec<String>, FormatError> {
+    let mut batches = Batches::open(path)?;
+    while split_lines(batches.pending()).nth(count).is_none() && batches.extend()? {}
+    let lines = split_lines(batches.pending()).take(count);
+    Ok(lines
+        .map(|line| String::from_utf8_lossy(line).into())
+        .collect())
 }
 
 fn pieces(mut text: &[u8]) -> Vec<&[u8]> {

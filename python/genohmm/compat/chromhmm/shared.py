@@ -1,0 +1,92 @@
+"""Flags and small files that several commands take."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from genohmm.compat.chromhmm.command import Command, flag, listed, switch, whole
+from genohmm.compat.chromhmm.outputs import Outputs
+from genohmm.io.columns import Field, read_columns
+from genohmm.io.segmentation import ORDERS
+
+
+@dataclass(frozen=True, kw_only=True)
+class Binned(Command):
+    bin_size: int = flag("-b", whole(1, 10**9), 200, "bases in a bin")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Compressing(Command):
+    gzip: bool = switch("-gzip", "compress the data files")
+
+    @property
+    def gz(self) -> str:
+        """What to append to a data file's name."""
+        return ".gz" if self.gzip else ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class LowMemory(Command):
+    low_memory: bool = switch("-lowmem", "accepted; it is never needed")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Drawing(Command):
+    color: tuple[int, ...] = flag("-color", listed(whole(0, 255), 3, 3), (0, 0, 255), "r,g,b")
+    no_image: bool = switch("-noimage", "draw no heat maps")
+
+    def draw(
+        self,
+        outputs: Outputs,
+        prefix: str | Path,
+        values: NDArray[np.float64],
+        rows: list[str],
+        columns: list[str],
+        *,
+        title: str,
+        row_title: str,
+        column_title: str,
+    ) -> None:
+        """Write `values`, from 0 to 1, as a heat map in `prefix`.png and `prefix`.svg."""
+        if self.no_image:
+            return
+        from genohmm.report.grid_image import write_grid
+
+        png, svg = (outputs.path(f"{prefix}{suffix}") for suffix in (".png", ".svg"))
+        titles = {"title": title, "row_title": row_title, "column_title": column_title}
+        write_grid(png, svg, values, rows, columns, **titles, colour=self.color)
+
+
+def read_names(path: Path) -> list[str]:
+    """The names in a file that has one a line."""
+    (names,), _ = read_columns(path, [Field(0, "name", "the name")])
+    return [names.names[code] for code in names.codes]
+
+
+def read_mapping(path: Path | None, meaning: str) -> dict[str, str]:
+    """The `meaning` of each state in a two-column file, such as a label or colour file."""
+    if path is None:
+        return {}
+    fields = [Field(0, "name", "the state"), Field(1, "name", f"the {meaning}")]
+    (states, values), _ = read_columns(path, fields)
+    pairs = zip(states.codes, values.codes, strict=True)
+    return {states.names[state]: values.names[value] for state, value in pairs}
+
+
+def ordering_of(state: str) -> str:
+    """How the model that a state such as `E3` belongs to was ordered."""
+    return ORDERS.get(state[:1], ORDERS["U"])
+
+
+def labelled(shown: str, state: str, labels: dict[str, str]) -> str:
+    """`shown`, with the state's label if it has one: `2_Active`."""
+    return f"{shown}_{labels[state]}" if state in labels else shown
+
+
+def state_number(state: str) -> int | None:
+    """The number of a state that is named like `E3` or `3`."""
+    found = re.fullmatch(r"[A-Za-z]?(\d{1,5})", state)
+    return int(found[1]) if found else None

@@ -1,0 +1,239 @@
+"""From reads, peak calls or signal tracks to marks that are present or absent in each bin."""
+
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from genohmm.errors import InputError, InputWarning
+from genohmm.io.bigwig import bigwig_sizes, is_bigwig
+from genohmm.io.bin_tables import BinTable, tables_of
+from genohmm.io.chromosomes import some
+from genohmm.io.reads import (
+    Counting,
+    Genome,
+    Tally,
+    count_reads,
+    declared_lengths,
+    genome_of,
+    merge_sizes,
+)
+from genohmm.io.sample_sheet import files_of, read_sample_sheet, stack
+from genohmm.io.tracks import read_track
+from genohmm.progress import Progress, silent
+from genohmm.signal.binarization import MISSING, Bins, Threshold, call_bins, call_peaks
+from genohmm.signal.samples import Pool, Sample, SampleBins, samples_of
+from genohmm.signal.track_bins import bin_means, touched_bins
+
+Kind = Literal["reads", "peaks", "signal"]
+Masks = Mapping[str, NDArray[np.bool_]]
+
+_PEAK_SUFFIXES = {".narrowpeak", ".broadpeak", ".gappedpeak"}
+_SIGNAL_SUFFIXES = {".bedgraph", ".bdg", ".bg", ".wig", ".wiggle"}
+# A stretch this long without a read in any library cannot have been sequenced.
+_UNSEQUENCED_BASES = 1_000_000
+
+
+@dataclass(frozen=True)
+class Binarization:
+    """Marks called in bins."""
+
+    tables: list[BinTable]
+    """For each sample and chromosome, a column of 0, 1 or 2 (missing) for each mark."""
+    marks: pl.DataFrame
+    """For each sample and mark: its `kind` of input, whether it has a `control`, the bins that
+    are `present`, `absent` and `missing`, and the `reads` (or signal) that are `blacklisted` and
+    `in_present_bins`."""
+    tallies: list[Tally]
+    """What became of the records of each file of reads or peaks."""
+    bin_size: int
+    sizes: dict[str, int]
+    """Chromosome lengths, unless they could only be guessed from the reads."""
+    files: tuple[Path, ...]
+
+    def missing_marks(self) -> dict[str, list[str]]:
+        """For each sample that lacks any, the marks that only others have."""
+        marks = set(self.marks["mark"])
+        by_sample = self.marks.group_by("sample", maintain_order=True).agg("mark").rows()
+        return {sample: sorted(marks - set(own)) for sample, own in by_sample if marks - set(own)}
+
+
+def binarize(
+    sample_sheet: str | os.PathLike[str],
+    *,
+    chrom_sizes: str | os.PathLike[str] | None = None,
+    bin_size: int = 200,
+    blacklist: str | os.PathLike[str] | None = None,
+    min_mapq: int = 0,
+    chromosomes: Sequence[str] | None = None,
+    keep_duplicates: bool = False,
+    shift: int = 100,
+    center: bool = False,
+    peaks: bool = False,
+    stacked: bool = False,
+    p_value: float = 1e-4,
+    min_fold: float = 0,
+    min_count: float = 0,
+    progress: Progress = silent,
+) -> Binarization:
+    """Call each mark of a sample sheet present or absent in each bin.
+
+    The parameters are those of `genohmm chromatin binarize`.
+    """
+    threshold = Threshold(p_value, min_fold=min_fold, min_count=min_count)
+    counting = Counting(
+        bin_size=bin_size, place="center" if center else "shifted", shift=shift, min_mapq=min_mapq
+    )
+    if keep_duplicates:
+        counting = counting.with_duplicates()
+    libraries = read_sample_sheet(sample_sheet)
+    files = files_of(libraries)
+    controls = {library.control for library in libraries}
+    kinds = {path.resolve(): _kind(path, peaks=peaks and path not in controls) for path in files}
+    genome = _genome(files, kinds, chrom_sizes).select(chromosomes)
+    if short := [name for name, size in genome.sizes.items() if size < bin_size]:
+        warnings.warn(f"left out {some(short)}: shorter than a bin", InputWarning, stacklevel=2)
+    reader = _Reader(genome, counting, kinds)
+    blacklisted = touched_bins(Path(blacklist), genome, bin_size) if blacklist else {}
+
+    samples = samples_of(stack(libraries) if stacked else libraries)
+    marks = sorted({mark for sample in samples for mark in sample.files})
+    tables, rows = [], []
+    for done, sample in enumerate(samples):
+        progress(f"Counting {sample.name}", done / len(samples))
+        bins = reader.read(sample)
+        kept = bins.usable_chromosomes()
+        unsequenced = _unsequenced(bins, kept, max(_UNSEQUENCED_BASES // bin_size, 1))
+        calls = {}
+        for mark, pool in sorted(sample.files.items()):
+            counts, kind = {name: bins.counts[mark][name] for name in kept}, reader.kind_of(pool)
+            control = bins.controls.get(mark)
+            calls[mark] = _call(counts, control, kind, threshold, blacklisted, unsequenced)
+            about = {"sample": sample.name, "mark": mark, "kind": kind, "control": bool(control)}
+            rows.append(about | _totals(counts, calls[mark]))
+        sample.warn_of_absent(marks)
+        tables += tables_of(sample.name, marks, calls, kept, MISSING)
+    sizes = {} if genome.measured else {t.chromosome: genome.sizes[t.chromosome] for t in tables}
+    tallies = list(reader.tallies.values())
+    return Binarization(tables, pl.DataFrame(rows), tallies, bin_size, sizes, files)
+
+
+def _kind(path: Path, *, peaks: bool) -> Kind:
+    suffixes = {suffix.lower() for suffix in path.suffixes[-2:]}
+    if suffixes & _SIGNAL_SUFFIXES or is_bigwig(path):
+        return "signal"
+    return "peaks" if peaks or suffixes & _PEAK_SUFFIXES else "reads"
+
+
+def _genome(
+    files: Sequence[Path], kinds: Mapping[Path, Kind], sizes: str | os.PathLike[str] | None
+) -> Genome:
+    signals = [path for path in files if kinds[path.resolve()] == "signal"]
+    others = [path for path in files if path not in signals]
+    if sizes is None and (bigwigs := [path for path in signals if is_bigwig(path)]):
+        declared = {path: declared_lengths(path) for path in others}
+        return merge_sizes(declared | {path: bigwig_sizes(path) for path in bigwigs})
+    genome = genome_of(others, sizes)
+    if genome.measured:
+        reaches = {genome.source: genome.sizes} | {path: read_track(path).sizes for path in signals}
+        return merge_sizes(reaches, measured=True)
+    return genome
+
+
+class _Reader:
+    """Reads samples into bins, whatever their kinds of file, and keeps the files' tallies."""
+
+    def __init__(self, genome: Genome, counting: Counting, kinds: Mapping[Path, Kind]) -> None:
+        self._genome, self._kinds, self._bin_size = genome, kinds, counting.bin_size
+        spans = replace(counting, place="span", pairs="separate")
+        self._countings = {"reads": counting, "peaks": spans}
+        self.tallies: dict[Path, Tally] = {}
+
+    def kind_of(self, pool: Pool) -> Kind:
+        kind, *others = {self._kinds[path.resolve()] for path in pool}
+        if others:
+            raise InputError(f"cannot pool {kind} with {others[0]}: {some(list(map(str, pool)))}")
+        return kind
+
+    def read(self, sample: Sample) -> SampleBins:
+        for pool in sample.controls.values():
+            if self.kind_of(pool) == "peaks":
+                raise InputError.at(pool[0], "peak calls cannot be a control")
+        bins: dict[Pool, Bins] = {}
+        for kind, counting in self._countings.items():
+            pools = [pool for pool in sample.pools() if self.kind_of(pool) == kind]
+            for pool, binned in zip(pools, count_reads(pools, self._genome, counting), strict=True):
+                bins[pool] = binned.counts
+                self.tallies |= {tally.path: tally for tally in binned.tallies}
+        bins |= {pool: self._signal(pool) for pool in sample.pools() if pool not in bins}
+        return sample.with_bins(bins)
+
+    def _signal(self, pool: Pool) -> Bins:
+        means = [bin_means(path, read_track(path), self._genome, self._bin_size) for path in pool]
+        return {name: np.sum([m[name] for m in means], axis=0) for name in self._genome.sizes}
+
+
+def _unsequenced(bins: SampleBins, chromosomes: list[str], window: int) -> Masks:
+    """For chromosomes that have any, the windows in which no library has a read."""
+    libraries = {id(each): each for each in [*bins.counts.values(), *bins.controls.values()]}
+    masks = {}
+    for name in chromosomes:
+        length = bins.lengths[name]
+        firsts = np.arange(0, length, window)
+        most = np.max([np.maximum.reduceat(each[name], firsts) for each in libraries.values()], 0)
+        if not most.all():
+            masks[name] = np.repeat(most == 0, window)[:length]
+    return masks
+
+
+def _call(
+    counts: Bins,
+    control: Bins | None,
+    kind: Kind,
+    threshold: Threshold,
+    blacklisted: Masks,
+    unsequenced: Masks,
+) -> dict[str, NDArray[np.uint8]]:
+    """Blacklisted and unsequenced bins stay out of the background; the first are missing."""
+    if kind == "peaks":
+        calls = call_peaks(counts)
+    else:
+        usable = _filled(_filled(counts, blacklisted, np.nan), unsequenced, np.nan)
+        if control is not None and blacklisted:
+            # A typical control there keeps an artefact from changing its neighbours' background.
+            known = [control[name][~np.isnan(bins)] for name, bins in usable.items()]
+            typical = sum(each.sum(dtype=float) for each in known) / max(sum(map(len, known)), 1)
+            control = _filled(control, blacklisted, typical)
+        calls = call_bins(usable, control, threshold)
+    for masks, value in ((unsequenced, 0), (blacklisted, MISSING)):
+        for name in masks.keys() & calls.keys():
+            calls[name][masks[name]] = value
+    return calls
+
+
+def _filled(bins: Bins, masks: Masks, value: float) -> Bins:
+    return {
+        name: np.where(masks[name], np.float32(value), values.astype(np.float32, copy=False))
+        if name in masks
+        else values
+        for name, values in bins.items()
+    }
+
+
+def _totals(counts: Bins, calls: Bins) -> dict[str, int]:
+    totals = dict.fromkeys(["present", "absent", "missing"], 0)
+    reads = dict.fromkeys(["reads", "in_present_bins", "blacklisted"], 0.0)
+    for name, called in calls.items():
+        present, missing = counts[name][called == 1], counts[name][called == MISSING]
+        totals["present"] += len(present)
+        totals["missing"] += len(missing)
+        totals["absent"] += len(called) - len(present) - len(missing)
+        for key, values in zip(reads, (counts[name], present, missing), strict=True):
+            reads[key] += values.sum(dtype=float)
+    return totals | {key: round(total) for key, total in reads.items()}

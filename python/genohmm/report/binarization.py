@@ -1,0 +1,24 @@
+"""The output folder of `chromatin binarize`."""
+
+from genohmm.io.bin_tables import write_bin_tables
+from genohmm.methods.chromatin.binarization import Binarization
+from genohmm.report.folder import OutputFolder
+
+
+def write_binarization(result: Binarization, folder: OutputFolder) -> str:
+    """Write a binary file for each sample and chromosome."""
+    folder.protect(result.files)
+    write_bin_tables({folder.path(table.file_name("binary")): table for table in result.tables})
+    folder.summary.update(
+        bin_size=result.bin_size,
+        chromosome_sizes=result.sizes,
+        marks=result.marks,
+        missing_marks=result.missing_marks(),
+        records=result.tallies,
+    )
+    if folder.wants_report:
+        from genohmm.report.binarization_page import write_report
+
+        write_report(result, folder)
+    marks, samples = (result.marks[column].n_unique() for column in ("mark", "sample"))
+    return f"Called {marks} mark(s) of {samples} sample(s) in bins of {result.bin_size:,} bp."

@@ -1,0 +1,53 @@
+"""Intervals and signal tracks as values in bins."""
+
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from genohmm.errors import InputError
+from genohmm.io.chromosomes import check_same_lengths
+from genohmm.io.intervals import on_genome, read_bed
+from genohmm.io.reads import Genome
+from genohmm.io.tracks import Track
+
+
+def bin_means(
+    path: Path, track: Track, genome: Genome, bin_size: int
+) -> dict[str, NDArray[np.float32]]:
+    """The track's mean in each whole bin of the genome. Bases without a value count as 0."""
+    if track.sizes_are_exact:
+        check_same_lengths(track.sizes, path, genome.sizes, genome.source)
+    if (track.table["value"] < 0).any():
+        raise InputError.at(path, "it has negative values; give read depth, not a log ratio")
+    means = {name: np.zeros(size // bin_size, np.float32) for name, size in genome.sizes.items()}
+    for name, rows in _by_chromosome(path, track.table, genome).items():
+        starts, ends, values = (rows[column].to_numpy() for column in ("start", "end", "value"))
+        # The track's integral is linear between the ends of its intervals.
+        after = np.cumsum(values * (ends - starts))
+        integral = np.column_stack([np.concatenate([[0], after[:-1]]), after]).ravel()
+        borders = bin_size * np.arange(len(means[name]) + 1)
+        at_borders = np.interp(borders, np.column_stack([starts, ends]).ravel(), integral)
+        means[name][:] = np.diff(at_borders) / bin_size
+    return means
+
+
+def touched_bins(path: Path, genome: Genome, bin_size: int) -> dict[str, NDArray[np.bool_]]:
+    """For each chromosome that a BED file has, the whole bins that its intervals touch."""
+    touched = {}
+    intervals = read_bed(path).filter(pl.col("start") < pl.col("end"))
+    for name, rows in _by_chromosome(path, intervals, genome).items():
+        bins = genome.sizes[name] // bin_size
+        opened = np.bincount(rows["start"].to_numpy() // bin_size, minlength=bins)[:bins]
+        closed = np.bincount(-(-rows["end"].to_numpy() // bin_size), minlength=bins)[:bins]
+        touched[name] = np.cumsum(opened - closed) > 0
+    return touched
+
+
+def _by_chromosome(path: Path, intervals: pl.DataFrame, genome: Genome) -> dict[str, pl.DataFrame]:
+    wanted = intervals.filter(~pl.col("chrom").is_in(list(genome.excluded)))
+    # Sizes that were measured from the data are no limit to another file.
+    sizes = dict.fromkeys(genome.sizes, 2**62) if genome.measured else genome.sizes
+    kept = on_genome(path, wanted, sizes, genome.source)
+    return {str(name): rows for (name,), rows in kept.group_by("chrom")}
