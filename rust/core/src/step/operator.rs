@@ -75,6 +75,7 @@ impl Operator {
                 }
             }
             Self::Dense(_) => unreachable!("sums of logarithms cost too much not to skip zeros"),
+            Self::Sparse(_) if A::MODE != Mode::Log && states <= WIDEST_PANEL => unreachable!("one panel is always dense"),
             Self::Sparse(outputs) => {
                 for (output, edges) in outputs[..states].iter().enumerate() {
                     let sum = A::sum(
@@ -138,17 +139,17 @@ fn apply_panel<S: Simd, A: Arithmetic, const N: usize>(
 ) {
     let panel = &panel.as_chunks::<N>().0[..inputs.len()];
     let mut sums = [inputs[0].load(simd); N];
-    for (sum, &weight) in sums.iter_mut().zip(&panel[0]) {
-        *sum = A::times(*sum, splat(simd, weight));
+    for output in 0..N {
+        sums[output] = A::times(sums[output], splat(simd, panel[0][output]));
     }
-    for (input, weights) in inputs.iter().zip(panel).skip(1) {
-        let input = input.load(simd);
-        for (sum, &weight) in sums.iter_mut().zip(weights) {
-            *sum = A::times_plus(simd, input, splat(simd, weight), *sum);
+    for index in 1..inputs.len() {
+        let input = inputs[index].load(simd);
+        for output in 0..N {
+            sums[output] = A::times_plus(simd, input, splat(simd, panel[index][output]), sums[output]);
         }
     }
-    for (index, sum) in sums.into_iter().enumerate() {
-        emit(first + index, sum);
+    for output in 0..N {
+        emit(first + output, sums[output]);
     }
 }
 
