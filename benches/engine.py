@@ -95,7 +95,9 @@ def sizes(positions, repeats):
     print_header(f"{positions:,} positions", "States", *CALLS)
     for kind in ("discrete", "Gaussian"):
         for states in STATES:
-            print_row(kind, states, *compare_calls(*simulated(kind, states, positions), None, repeats)[1])
+            print_row(
+                kind, states, *compare_calls(*simulated(kind, states, positions), None, repeats)[1]
+            )
 
 
 def multiply_adds_a_second():
@@ -117,7 +119,9 @@ def extremes():
     for name, kind, states, positions, lengths in cases:
         update, cells = compare_calls(*simulated(kind, states, positions), lengths)
         limit = 3 * states**2 / rate
-        print_row(name, f"{positions:,}", *cells, f"{limit * 1e9:,.1f} ({limit * positions / update:.0%})")
+        print_row(
+            name, f"{positions:,}", *cells, f"{limit * 1e9:,.1f} ({limit * positions / update:.0%})"
+        )
 
 
 def compiled_seconds(model, densities):
@@ -145,7 +149,9 @@ def routines():
     }
     for name, call in calls.items():
         ours = best_seconds(call) / rounds
-        print_row(f"{name}, 3 states, DNA of order 2", f"{positions:,}", cell(ours, theirs, positions))
+        print_row(
+            f"{name}, 3 states, DNA of order 2", f"{positions:,}", cell(ours, theirs, positions)
+        )
     positions = 1_000_000
     for states in (10, 20, 30):
         model = simulated("discrete", states, 1)[0].replace(labels=np.arange(states) % 2)
@@ -153,8 +159,13 @@ def routines():
         labels = np.where(np.arange(positions) // 1000 % 3 == 0, -1, model.labels[path])
         allowed = (labels[:, None] < 0) | (labels[:, None] == model.labels)
         theirs = compiled_seconds(model, model.emission.probs.T[x] * allowed)
-        ours = best_seconds(lambda m=model, x=x, y=labels: gh.fit_em(m, x, UPDATES, 0, False, y)) / UPDATES
-        print_row(f"Labelled EM update, {states} states", f"{positions:,}", cell(ours, theirs, positions))
+        ours = (
+            best_seconds(lambda m=model, x=x, y=labels: gh.fit_em(m, x, UPDATES, 0, False, y))
+            / UPDATES
+        )
+        print_row(
+            f"Labelled EM update, {states} states", f"{positions:,}", cell(ours, theirs, positions)
+        )
 
 
 TABLES = {

@@ -92,7 +92,12 @@ class Freedom:
     @property
     def reshapes_start(self) -> bool:
         """Whether a starting model can break the constraints, and so beat all that obey them."""
-        return bool(self.ties or self.mirrors or self.stationary or self.shares_emissions)
+        return bool(self.ties) or self.is_approximate or self.shares_emissions
+
+    @property
+    def is_approximate(self) -> bool:
+        """Whether the M step leaves out a little of the likelihood, at the ends of segments."""
+        return bool(self.mirrors or self.stationary)
 
     def count(self, model: Model) -> int:
         """The number of free parameters."""

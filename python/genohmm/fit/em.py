@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from genohmm.errors import FitWarning, ImpossibleDataError, InputError
+from genohmm.fit.conditional import ConditionalObjective
 from genohmm.fit.constraints import Constraints
 from genohmm.fit.extrapolate import extrapolate
 from genohmm.fit.objective import M, Objective, Statistics
@@ -95,7 +96,9 @@ class Climb(Generic[M]):
             is_best = gain >= -rounding and self.current.value >= self.best.value - max(
                 self.tol, rounding
             )
-            self._stalled = "converged" if is_best else "objective fell"
+            # Such updates settle beside the maximum, so the last few may well lose a little.
+            is_settled = is_best or self.objective.freedom.is_approximate
+            self._stalled = "converged" if is_settled else "objective fell"
 
     def finish(self, progress: Progress | None = None) -> Fit[M]:
         while self.stop is None:
@@ -183,8 +186,10 @@ def fit_em(
     labels: Any = None,
     *,
     lengths: ArrayLike | None = None,
+    positions: Any = None,
     constraints: Constraints | None = None,
     prior: Prior | None = None,
+    conditional: bool = False,
     method: Method = "auto",
     progress: Progress | None = None,
 ) -> Fit[M]:
@@ -198,12 +203,18 @@ def fit_em(
         accelerate: Take long steps where they raise the objective.
         labels: Each position's class, or -1 where it is unknown.
         lengths: Cuts one array into sequences.
+        positions: Each observation's place, in steps of the chain.
         constraints: Fixed and tied parameters.
         prior: Pseudo-counts. Without them, the fit is by maximum likelihood.
+        conditional: Maximise ln P(labels | x), which `log_likelihood` then reports. This suits
+            prediction, and works best from a model that was first fitted without it.
         method: "log" forces log space.
         progress: Called after each round with the share of `max_iter` used and the log-likelihood.
     """
-    objective = Objective(model, model.prepare(x, lengths, labels), constraints, prior, method)
+    kind = ConditionalObjective if conditional else Objective
+    objective = kind(
+        model, model.prepare(x, lengths, labels, positions), constraints, prior, method
+    )
     climb = Climb(model, objective, max_iter=max_iter, tol=tol, accelerate=accelerate)
     fit = climb.finish(progress)
     climb.warn()

@@ -144,6 +144,7 @@ def fit_gibbs(
     thin: int = 1,
     labels: Any = None,
     lengths: ArrayLike | None = None,
+    positions: Any = None,
     constraints: Constraints | None = None,
     prior: Prior | None = None,
     method: Method = "auto",
@@ -161,6 +162,7 @@ def fit_gibbs(
         thin: Sweeps for each draw kept.
         labels: Each position's class, or -1 where it is unknown.
         lengths: Cuts one array into sequences.
+        positions: Each observation's place, in steps of the chain.
         constraints: Fixed and tied parameters.
         prior: Pseudo-counts. By default probabilities have a flat prior, and the rest a vague one.
         method: "log" forces log space.
@@ -174,7 +176,7 @@ def fit_gibbs(
         raise InputError(
             f"these draws hold over {MAX_STORED_NUMBERS:,} numbers; keep fewer, with thin="
         )
-    data = model.prepare(x, lengths, labels)
+    data = model.prepare(x, lengths, labels, positions)
     objective = Objective(
         model, data, constraints, _proper(prior or Prior(), model.emission), method
     )

@@ -55,6 +55,8 @@ def expect(
     score, step, emission, posterior = model.problem(data, method).smooth(
         estimates or states, states if is_custom else None
     )
+    if data.gaps is not None:
+        step = data.gaps.expected_steps(step, model.transitions)
     return Statistics(score, step, posterior if is_custom else emission)
 
 
@@ -75,7 +77,7 @@ class Objective:
         self.prior = PseudoData(model, data, prior, self.freedom.leaders)
         if self.freedom.ties:
             # Ties that have no closed form fail now, and not after the first pass.
-            self._update_rows("transitions", model, model.transitions, None)
+            self.update_rows("transitions", model, model.transitions, None)
 
     def expect(self, model: Model) -> Statistics:
         return expect(model, self.data, self.freedom.estimates, self.method)
@@ -102,7 +104,11 @@ class Objective:
                 if isinstance(model.emission, Emission)
                 else np.empty(0)
             )
-        statistics = Statistics(score, model.step.count_paths(path, self.data.lengths), tally)
+        if (gaps := self.data.gaps) is None:
+            counts = model.step.count_paths(path, self.data.lengths)
+        else:
+            counts = gaps.drawn_steps(path, self.data.lengths, model.transitions, _seed(random))
+        statistics = Statistics(score, counts, tally)
         return self._update(model, statistics, random, evidence).model, path, score
 
     def _update(
@@ -123,11 +129,9 @@ class Objective:
             emission = (
                 emission.update(x, weights) if random is None else emission.draw(x, weights, random)
             )
-        updated = model.replace(
-            start=self._update_rows(
-                "start", model, statistics.first_states(model.n_states), random
-            ),
-            transitions=self._update_rows(
+        updated = model.evolve(
+            start=self.update_rows("start", model, statistics.first_states(model.n_states), random),
+            transitions=self.update_rows(
                 "transitions", model, statistics.transitions(model.n_states), random
             ),
             emission=emission,
@@ -138,7 +142,7 @@ class Objective:
             updated = updated.with_parameters({"initial": emission.stationary_words()})
         return Update(updated, floored)
 
-    def _update_rows(
+    def update_rows(
         self, name: str, model: Model, counts: Floats, random: np.random.Generator | None
     ) -> Floats:
         old = getattr(model, name)
@@ -174,7 +178,7 @@ class Objective:
             name: flat.reshape(old[name].shape)[freedom.leaders]
             for name, flat in zip(old, new, strict=True)
         }
-        return emission.replace(**arrays), floored
+        return emission.evolve(**arrays), floored
 
 
 def _seed(random: np.random.Generator) -> int:

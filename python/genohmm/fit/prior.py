@@ -41,7 +41,7 @@ def refit(emission: Emission, statistics: Floats) -> Emission:
     """One unconstrained M step."""
     old = emission.parameters
     new, _ = emission.native.update(statistics, [np.zeros(a.size, bool) for a in old.values()])
-    return emission.replace(
+    return emission.evolve(
         **{n: flat.reshape(old[n].shape) for n, flat in zip(old, new, strict=True)}
     )
 

@@ -16,6 +16,7 @@ from genohmm.model.checks import MAX_STATES, Domain, Floats, parameter, seed_of,
 from genohmm.model.data import Array, Data, Sequences
 from genohmm.model.emissions.base import Emission
 from genohmm.model.emissions.external import CustomEmission, Precomputed, prepare_raw
+from genohmm.model.gaps import Gaps
 from genohmm.model.immutable import Immutable
 
 AnyEmission: TypeAlias = Emission | Precomputed | CustomEmission
@@ -25,6 +26,11 @@ Method: TypeAlias = Literal["auto", "log"]
 class BestPath(NamedTuple):
     states: NDArray[np.int32]  # (T,)
     log_prob: float  # ln P(states, x)
+
+
+class Labelling(NamedTuple):
+    labels: NDArray[np.int32]  # (T,): each position's class
+    log_prob: float  # ln P(labels, x), summed over all paths with those labels
 
 
 class Decoding(NamedTuple):
@@ -41,8 +47,13 @@ class Simulation(NamedTuple):
 class Model(Immutable, ABC):
     """In every call, `x` is one sequence or a list of them, and results come in the same form.
 
-    `lengths` cuts one array into sequences, and the results stay one array. `method="log"` forces
-    log space; by default it is used only where scaled probabilities cannot be trusted.
+    - `lengths` cuts one array into sequences, and the results stay one array.
+    - `labels` gives each position a class, or -1; it may then only be in a state of that class.
+      For a list of sequences it is a list too, with `None` for those that have no labels.
+    - `positions` are whole numbers, one an observation, that never decrease within a sequence. A
+      gap of g is g steps of the chain.
+    - `method="log"` forces log space. By default it is used only where scaled probabilities cannot
+      be trusted.
     """
 
     start: Floats
@@ -134,40 +145,39 @@ class Model(Immutable, ABC):
         shares: Floats = self.start @ power
         return shares / float(shares.sum())
 
-    def prepare(self, x: Any, lengths: ArrayLike | None = None, labels: Any = None) -> Data:
-        """Checks and packs observations once, for several calls.
-
-        `labels` gives each position a class, or -1; it may then only be in a state of that class.
-        For a list of sequences it is a list too, with `None` for those that have no labels.
-        """
+    def prepare(
+        self, x: Any, lengths: ArrayLike | None = None, labels: Any = None, positions: Any = None
+    ) -> Data:
+        """Checks and packs observations once, for several calls."""
         if isinstance(self.emission, Emission):
             data = self.emission.prepare(x, lengths)
         elif isinstance(self.emission, Precomputed):
             data = self.emission.prepare(self.n_states, x, lengths)
         else:
             data = prepare_raw(x, lengths)
-        return data if labels is None else replace(data, labels=self._checked_labels(labels, data))
-
-    def _checked_labels(self, labels: Any, data: Data) -> NDArray[np.int32]:
-        sizes = data.lengths.tolist() if data.is_list else [data.positions]
-        parts = list(labels) if data.is_list else [labels]
-        if len(parts) != len(sizes):
-            raise InputError(f"there are {len(sizes)} sequences, but labels for {len(parts)}")
-        given = Sequences.of(
-            [
-                np.full(size, -1, np.int8) if p is None else np.atleast_1d(p)
-                for p, size in zip(parts, sizes, strict=True)
-            ]
-        )
-        if (wrong := np.flatnonzero(given.lengths != sizes)).size:
-            index = wrong[0]
-            raise InputError(
-                f"sequence {index} has {sizes[index]} positions, but {given.lengths[index]} labels"
+        if labels is not None:
+            data = replace(data, labels=self._checked_labels(data.beside("labels", labels, -1)))
+        if positions is not None:
+            data = replace(
+                data, gaps=Gaps.between(data.beside("positions", positions), data.lengths)
             )
-        values = given.joined(())
-        if (unknown := ~np.isin(values, [-1, *self.classes])).any():
-            raise given.refusal(values, unknown, "the label of any state, or -1")
+        return data
+
+    def _checked_labels(self, labels: Sequences) -> NDArray[np.int32]:
+        values, known = labels.joined(()), {-1, *self.classes}
+        # The extremes are much quicker to find than each value's place among the classes.
+        spanned = (
+            range(int(values.min()), int(values.max()) + 1) if values.dtype.kind != "f" else [None]
+        )
+        if (
+            not all(label in known for label in spanned)
+            and (unknown := ~np.isin(values, list(known))).any()
+        ):
+            raise labels.refusal(values, unknown, "the label of any state, or -1")
         return np.ascontiguousarray(values.reshape(-1), np.int32)
+
+    def _gapped_step(self, gaps: Gaps) -> engine.Step:
+        raise InputError(f"a {type(self).__name__} does not take positions=")
 
     def problem(self, data: Data, method: Method = "auto") -> engine.Problem:
         """This model with prepared data, in Rust."""
@@ -180,7 +190,8 @@ class Model(Immutable, ABC):
             data = replace(data, rows=densities.rows)
         is_native = isinstance(self.emission, Emission)
         emission = self.emission.native if is_native else Precomputed.native(self.n_states)
-        return engine.Problem(self.step, emission, data, self.classes, method == "log")
+        step = self.step if data.gaps is None else self._gapped_step(data.gaps)
+        return engine.Problem(step, emission, data, self.classes, method == "log")
 
     def log_likelihood(
         self,
@@ -188,10 +199,11 @@ class Model(Immutable, ABC):
         lengths: ArrayLike | None = None,
         *,
         labels: Any = None,
+        positions: Any = None,
         method: Method = "auto",
     ) -> float:
         """ln P(x), summed over sequences; -inf if the model cannot produce it."""
-        return self.problem(self.prepare(x, lengths, labels), method).log_likelihood()
+        return self.problem(self.prepare(x, lengths, labels, positions), method).log_likelihood()
 
     def posterior(
         self,
@@ -200,6 +212,7 @@ class Model(Immutable, ABC):
         *,
         states: Sequence[int] | None = None,
         labels: Any = None,
+        positions: Any = None,
         method: Method = "auto",
     ) -> Any:
         """(T, K): P(state | the whole sequence). With `states`, only their columns are made."""
@@ -211,7 +224,7 @@ class Model(Immutable, ABC):
             if not 0 < len(columns) == len(states):
                 raise InputError("states must list at least one state, and none twice")
             column_of = [columns.get(state, -1) for state in column_of]
-        return self._posterior(self.prepare(x, lengths, labels), column_of, method)
+        return self._posterior(self.prepare(x, lengths, labels, positions), column_of, method)
 
     def class_posterior(
         self,
@@ -219,10 +232,11 @@ class Model(Immutable, ABC):
         lengths: ArrayLike | None = None,
         *,
         labels: Any = None,
+        positions: Any = None,
         method: Method = "auto",
     ) -> Any:
         """(T, classes): P(class | the whole sequence), with class c in column c."""
-        return self._posterior(self.prepare(x, lengths, labels), self.classes, method)
+        return self._posterior(self.prepare(x, lengths, labels, positions), self.classes, method)
 
     def _posterior(self, data: Data, column_of: list[int], method: Method) -> Floats | list[Floats]:
         values = self.problem(data, method).smooth(column_of=column_of)[3]
@@ -235,10 +249,11 @@ class Model(Immutable, ABC):
         lengths: ArrayLike | None = None,
         *,
         labels: Any = None,
+        positions: Any = None,
         method: Method = "auto",
     ) -> Any:
         """A `Decoding`: the most probable state at each position, without the T x K posterior."""
-        data = self.prepare(x, lengths, labels)
+        data = self.prepare(x, lengths, labels, positions)
         states, probability, scores = self.problem(data, method).decode()
         if data.is_list:
             return list(map(Decoding, data.split(states), data.split(probability), scores))
@@ -250,14 +265,48 @@ class Model(Immutable, ABC):
         lengths: ArrayLike | None = None,
         *,
         labels: Any = None,
+        positions: Any = None,
         method: Method = "auto",
     ) -> Any:
         """A `BestPath`: the most probable sequence of states."""
-        data = self.prepare(x, lengths, labels)
+        data = self.prepare(x, lengths, labels, positions)
         states, scores = self.problem(data, method).viterbi()
         if data.is_list:
             return list(map(BestPath, data.split(states), scores))
         return BestPath(states, sum(scores))
+
+    def best_labelling(
+        self,
+        x: Any,
+        lengths: ArrayLike | None = None,
+        *,
+        n: int = 1,
+        labels: Any = None,
+        positions: Any = None,
+        method: Method = "auto",
+    ) -> Any:
+        """A `Labelling`: classes whose paths are probable together, no less so than Viterbi's.
+
+        Finding the best is NP-hard. In the N-best search, each state keeps `n` labellings alive.
+        """
+        data = self.prepare(x, lengths, labels, positions)
+        problem, classes = self.problem(data, method), np.array(self.classes, np.int32)
+        candidates = [
+            classes[problem.viterbi()[0]],
+            self._search(data, whole_number("n", n, 1, 100)),
+        ]
+        scores = np.array(
+            [self.problem(replace(data, labels=c), method).log_likelihoods() for c in candidates]
+        )
+        chosen = np.where(np.repeat(scores[1] > scores[0], data.lengths), *candidates[::-1])
+        if data.is_list:
+            return list(map(Labelling, data.split(chosen), scores.max(axis=0).tolist()))
+        return Labelling(chosen, float(scores.max(axis=0).sum()))
+
+    def _search(self, data: Data, votes: int) -> NDArray[np.int32]:
+        """A probable labelling. Where N-best does not apply, each position's likeliest class."""
+        posterior = self.problem(data).smooth(column_of=self.classes)[3]
+        return posterior.reshape(data.positions, -1).argmax(axis=1).astype(np.int32)
 
     def sample_paths(
         self,
@@ -267,10 +316,11 @@ class Model(Immutable, ABC):
         *,
         lengths: ArrayLike | None = None,
         labels: Any = None,
+        positions: Any = None,
         method: Method = "auto",
     ) -> Any:
         """(n, T): paths drawn from the posterior."""
-        data, draws = self.prepare(x, lengths, labels), whole_number("n", n, 1, 2**31)
+        data, draws = self.prepare(x, lengths, labels, positions), whole_number("n", n, 1, 2**31)
         paths = self.problem(data, method).sample_paths(draws, seed_of(seed))[0].reshape(draws, -1)
         return data.split(paths, axis=1) if data.is_list else paths
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,6 +11,9 @@ from numpy.typing import ArrayLike, NDArray
 from genohmm._core import engine
 from genohmm.errors import InputError
 from genohmm.model.checks import first_index
+
+if TYPE_CHECKING:
+    from genohmm.model.gaps import Gaps
 
 Array: TypeAlias = NDArray[Any]
 
@@ -37,6 +40,7 @@ class Data:
     lengths: NDArray[np.int64]
     is_list: bool = False  # whether results come back as a list
     labels: NDArray[np.int32] | None = None  # (positions,): each one's class, or -1
+    gaps: "Gaps | None" = None
     encoding: tuple[object, ...] = ()  # what an emission must have in common to read it
 
     @property
@@ -49,6 +53,22 @@ class Data:
         before = (slice(None),) * axis
         return [values[*before, start:end] for start, end in zip([0, *ends], ends, strict=False)]
 
+    def beside(self, name: str, values: Any, absent: int | None = None) -> "Sequences":
+        """One value for each position, in the form that the sequences came in.
+
+        In a list, `None` stands for a sequence that has `absent` throughout.
+        """
+        sizes = self.lengths.tolist() if self.is_list else [self.positions]
+        parts = list(values) if self.is_list else [values]
+        if len(parts) != len(sizes):
+            raise InputError(f"there are {len(sizes)} sequences, but {name} for {len(parts)}")
+        filled = (np.full(n, absent) if p is None else p for p, n in zip(parts, sizes, strict=True))
+        given = Sequences.of(list(map(np.atleast_1d, filled)))
+        for index in np.flatnonzero(given.lengths != sizes):
+            size, found = sizes[index], given.lengths[index]
+            raise InputError(f"sequence {index} has {size} observations, but {found} {name}")
+        return given
+
     def windows(self, starts: Array, lengths: Array) -> Self:
         """Stretches of the positions, each a sequence of its own."""
         index = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
@@ -58,6 +78,7 @@ class Data:
             rows=self.rows[index] if self.codes is None else self.rows,
             codes=None if self.codes is None else self.codes[index],
             labels=None if self.labels is None else self.labels[index],
+            gaps=self.gaps and replace(self.gaps, codes=self.gaps.codes[index]),
             lengths=lengths.astype(np.int64),
             is_list=True,
         )
@@ -105,11 +126,11 @@ class Sequences(NamedTuple):
         sequence = int(np.searchsorted(np.cumsum(self.lengths), position, side="right"))
         return f"position {position - self.lengths[:sequence].sum()} of sequence {sequence}"
 
-    def integers(self, shape: tuple[int, ...], low: int, high: int, missing: int) -> Array:
+    def integers(self, shape: tuple[int, ...], low: int, high: int, missing: int | None) -> Array:
         """The rows, if all their values are whole numbers from `low` to `high`, or NaN."""
         values = self.joined(shape)
         if values.dtype.kind == "f":
-            values = np.where(np.isnan(values), missing, values)
+            values = values if missing is None else np.where(np.isnan(values), missing, values)
             if (broken := values != np.rint(values)).any():
                 raise self.refusal(values, broken, "a whole number")
         if values.min() < low or values.max() > high:

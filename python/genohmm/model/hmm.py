@@ -4,10 +4,13 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
-from numpy.typing import ArrayLike
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from genohmm._core import engine
 from genohmm.model.base import AnyEmission, Model
+from genohmm.model.data import Data
+from genohmm.model.gaps import Gaps
 
 
 class HMM(Model):
@@ -38,3 +41,13 @@ class HMM(Model):
     @cached_property
     def step(self) -> engine.Step:
         return engine.Step.chain(self.start, self.transitions)
+
+    def _gapped_step(self, gaps: Gaps) -> engine.Step:
+        return engine.Step.gapped(self.start, self.transitions, gaps.steps)
+
+    def _search(self, data: Data, votes: int) -> NDArray[np.int32]:
+        if data.gaps is not None:
+            return super()._search(data, votes)
+        return self.problem(data).n_best(
+            self.start.tolist(), self.transitions.ravel().tolist(), votes
+        )

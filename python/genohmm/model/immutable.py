@@ -21,6 +21,15 @@ class Immutable:
         """A copy with some constructor arguments changed."""
         return type(self)(**self.arguments | changes)
 
+    def evolve(self, **changes: Any) -> Self:
+        """`replace` without the checks, for fresh values that the engine made."""
+        for value in changes.values():
+            if isinstance(value, np.ndarray):
+                value.flags.writeable = False
+        copy = object.__new__(type(self))
+        copy.__dict__.update(self.arguments, **changes, _names=self._names)
+        return copy
+
     def __setattr__(self, name: str, value: object) -> NoReturn:
         kind = type(self).__name__
         raise AttributeError(f"a {kind} cannot be changed; use .replace({name}=...) for a copy")

@@ -18,8 +18,9 @@ MAX_JOINT_COLUMNS = 512
 class _Continuous(Emission):
     def _encode(self, sequences: Sequences) -> tuple[Array, None]:
         rows = np.ascontiguousarray(sequences.joined(self.row_shape), dtype=np.float64)
-        flat = rows.reshape(-1)
-        if np.fmax.reduce(flat) > MAX_MAGNITUDE or np.fmin.reduce(flat) < -MAX_MAGNITUDE:
+        # The extremes are quick to find, but NaN hides them.
+        in_range = rows.min() >= -MAX_MAGNITUDE and rows.max() <= MAX_MAGNITUDE
+        if not in_range and (abs(rows) > MAX_MAGNITUDE).any():
             wanted = f"a finite number within ±{MAX_MAGNITUDE:g} (NaN is missing)"
             raise sequences.refusal(rows, abs(rows) > MAX_MAGNITUDE, wanted)
         return rows, None

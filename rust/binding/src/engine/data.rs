@@ -1,7 +1,8 @@
 //! Arrays of observations, borrowed from Python.
 
-use genohmm_core::emission::{Observations, RowCodes, Values, distinct, markov_codes};
+use genohmm_core::emission::{Observations, Values, distinct, markov_codes};
 use genohmm_core::error::Error;
+use genohmm_core::infer::codes::RowCodes;
 use numpy::ndarray::Dimension;
 use numpy::{
     Element, IntoPyArray, PyArray1, PyReadonlyArray, PyReadonlyArray1, PyReadonlyArray2,
@@ -49,28 +50,46 @@ enum Codes<'py> {
     Large(PyReadonlyArray1<'py, u32>),
 }
 
+#[derive(FromPyObject)]
+struct Gaps<'py> {
+    codes: Codes<'py>,
+}
+
 /// A `genohmm.model.data.Data`.
 #[derive(FromPyObject)]
 pub struct Data<'py> {
     rows: Rows<'py>,
     codes: Option<Codes<'py>>,
+    gaps: Option<Gaps<'py>>,
     pub lengths: PyReadonlyArray1<'py, i64>,
     pub labels: Option<PyReadonlyArray1<'py, i32>>,
 }
 
+impl Codes<'_> {
+    fn borrow(&self) -> PyResult<RowCodes<'_>> {
+        Ok(match self {
+            Self::Small(codes) => RowCodes::Small(items(codes)?),
+            Self::Medium(codes) => RowCodes::Medium(items(codes)?),
+            Self::Large(codes) => RowCodes::Large(items(codes)?),
+        })
+    }
+}
+
 impl Data<'_> {
+    pub fn gaps(&self) -> PyResult<Option<RowCodes<'_>>> {
+        self.gaps
+            .as_ref()
+            .map(|gaps| gaps.codes.borrow())
+            .transpose()
+    }
+
     pub fn observations(&self) -> PyResult<Observations<'_>> {
         let rows = match &self.rows {
             Rows::Counts(rows) => Values::Counts(items(rows)?),
             Rows::Reals(rows) => Values::Reals(items(rows)?),
             Rows::Bytes(rows) => Values::Bytes(items(rows)?),
         };
-        let codes = match &self.codes {
-            None => None,
-            Some(Codes::Small(codes)) => Some(RowCodes::Small(items(codes)?)),
-            Some(Codes::Medium(codes)) => Some(RowCodes::Medium(items(codes)?)),
-            Some(Codes::Large(codes)) => Some(RowCodes::Large(items(codes)?)),
-        };
+        let codes = self.codes.as_ref().map(Codes::borrow).transpose()?;
         Ok(Observations { rows, codes })
     }
 

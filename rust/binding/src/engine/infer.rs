@@ -36,6 +36,7 @@ impl Problem {
         let (step, emission) = (&*self.step.get().0, self.emission.get());
         let data: Data = self.data.extract(py)?;
         let (observations, lengths) = (data.observations()?, data::lengths(&data.lengths)?);
+        let gaps = data.gaps()?;
         let labels = data.labels.as_ref().map(items).transpose()?;
         let labels = labels.map(|of_positions| Labels {
             of_states: &self.classes,
@@ -51,6 +52,7 @@ impl Problem {
                 &*source,
                 &lengths,
                 labels,
+                gaps,
                 self.log_space,
                 cancel,
             )?)
@@ -134,6 +136,28 @@ impl Problem {
             path.clone(),
             self.solve(py, 1, |problem| problem.viterbi(out))?,
         ))
+    }
+
+    /// A class for each position, by N-best decoding.
+    fn n_best<'py>(
+        &self,
+        py: Python<'py>,
+        start: Vec<f64>,
+        transitions: Vec<f64>,
+        votes: usize,
+    ) -> PyResult<Array<'py, i32>> {
+        let classes = empty(py, self.positions)?;
+        let mut borrowed = classes.readwrite();
+        let out = borrowed.as_slice_mut()?;
+        self.solve(py, votes.saturating_mul(8), |problem| {
+            problem.n_best(&start, &transitions, &self.classes, votes, out)
+        })?;
+        Ok(classes.clone())
+    }
+
+    /// Each sequence's log-likelihood.
+    fn log_likelihoods(&self, py: Python<'_>) -> PyResult<Vec<f64>> {
+        self.solve(py, 1, |problem| problem.log_likelihoods())
     }
 
     /// Paths, one after another, and the log-likelihood.

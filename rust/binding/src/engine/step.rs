@@ -2,7 +2,8 @@
 
 use genohmm_core::emission::Family;
 use genohmm_core::random::generator;
-use genohmm_core::step::{self, Chain};
+use genohmm_core::step::powers::Powers;
+use genohmm_core::step::{self, Chain, Gapped};
 use genohmm_core::train::estimator::{Estimator, Sampler};
 use genohmm_core::train::rows::Rows;
 use numpy::{
@@ -34,6 +35,20 @@ impl Step {
     fn chain(start: PyReadonlyArray1<f64>, transitions: PyReadonlyArray2<f64>) -> PyResult<Self> {
         let chain = Chain::new(items(&start)?.to_vec(), items(&transitions)?.to_vec());
         Ok(Self(Box::new(chain.map_err(raise)?)))
+    }
+
+    /// For observations that lie these numbers of steps apart.
+    #[staticmethod]
+    fn gapped(
+        start: PyReadonlyArray1<f64>,
+        transitions: PyReadonlyArray2<f64>,
+        gaps: PyReadonlyArray1<u64>,
+    ) -> PyResult<Self> {
+        let chain =
+            Chain::new(items(&start)?.to_vec(), items(&transitions)?.to_vec()).map_err(raise)?;
+        Ok(Self(Box::new(
+            Gapped::new(chain, items(&gaps)?).map_err(raise)?,
+        )))
     }
 
     /// The statistics of sequences whose states are known.
@@ -96,6 +111,29 @@ pub fn update_rows<'py>(
     };
     Ok(rows
         .update(items(&counts)?, &ties, &mut estimator)
+        .map_err(raise)?
+        .into_pyarray(py))
+}
+
+/// The single steps within `gaps`, given the pairs of states `across` them: expected or, with a
+/// seed, drawn.
+#[pyfunction]
+#[pyo3(signature = (transitions, gaps, across, seed=None))]
+pub fn bridge_gaps<'py>(
+    py: Python<'py>,
+    transitions: PyReadonlyArray2<'py, f64>,
+    gaps: PyReadonlyArray1<'py, u64>,
+    across: PyReadonlyArray2<'py, f64>,
+    seed: Option<u64>,
+) -> PyResult<Array<'py, f64>> {
+    let (matrix, states) = (items(&transitions)?, transitions.shape()[0]);
+    if states == 0 || matrix.len() != states * states {
+        return Err(input_error("the transitions are not square"));
+    }
+    let powers = Powers::new(matrix, states, items(&gaps)?).map_err(raise)?;
+    let mut random = seed.map(|seed| generator(seed, 0));
+    Ok(powers
+        .bridge(items(&across)?, random.as_mut())
         .map_err(raise)?
         .into_pyarray(py))
 }

@@ -2,9 +2,10 @@
 
 use std::sync::OnceLock;
 
-use super::{Family, Observations, RowCodes, Shape, Source, Tally, Values};
+use super::{Family, Observations, Shape, Source, Tally, Values};
 use crate::error::{Error, Result, require};
 use crate::infer::arithmetic::LOG_LEAST_WEIGHT;
+use crate::infer::codes::RowCodes;
 use crate::infer::plan::Batch;
 use crate::simd::transpose::{Codes, Table};
 use crate::simd::*;
@@ -46,16 +47,6 @@ impl Value for i32 {
             None
         }
     }
-}
-
-macro_rules! with_codes {
-    ($codes:expr, $slice:ident => $body:expr) => {
-        match $codes {
-            RowCodes::Small($slice) => $body,
-            RowCodes::Medium($slice) => $body,
-            RowCodes::Large($slice) => $body,
-        }
-    };
 }
 
 pub fn source<'a, F: Discrete>(
@@ -136,32 +127,6 @@ impl<F: Discrete> Rows for FamilyRows<'_, F> {
     }
 }
 
-/// The row of each lane at each step. Padding gets row 0, and no code can pass the last row.
-fn codes_of(codes: RowCodes, rows: usize, batch: &Batch) -> Vec<Codes> {
-    #[inline(always)]
-    fn transposed<T: Copy + Into<u32>>(codes: &[T], last: u32, batch: &Batch) -> Vec<Codes> {
-        let mut out = vec![[0; LANES]; batch.steps];
-        let full = batch.padded_steps().start;
-        let lanes = batch.blocks.map(|block| &codes[block.start..][..full]);
-        for (step, row) in out[..full].iter_mut().enumerate() {
-            for lane in 0..LANES {
-                row[lane] = lanes[lane][step].into().min(last);
-            }
-        }
-        for (lane, block) in batch.blocks.iter().enumerate() {
-            for (row, &code) in out[full..]
-                .iter_mut()
-                .zip(&codes[block.positions()][full..])
-            {
-                row[lane] = code.into().min(last);
-            }
-        }
-        out
-    }
-    let last = rows.saturating_sub(1) as u32;
-    with_codes!(codes, codes => vectorised!(_ => transposed(codes, last, batch)))
-}
-
 fn gather(table: &Table, codes: &[Codes], out: &mut [Lanes]) {
     vectorised!(simd => unrolled!(out.len() / codes.len(), k => {
         for (codes, out) in codes.iter().zip(out.chunks_exact_mut(k)) {
@@ -173,7 +138,7 @@ fn gather(table: &Table, codes: &[Codes], out: &mut [Lanes]) {
 fn scatter_add(table: &mut Table, codes: &[Codes], values: &[Lanes]) {
     vectorised!(simd => unrolled!(values.len() / codes.len(), k => {
         for (codes, values) in codes.iter().zip(values.chunks_exact(k)) {
-            table.scatter_add(simd, codes, values);
+            transpose::scatter_add(simd, table.padded_rows_mut(), codes, values);
         }
     }));
 }
@@ -223,16 +188,16 @@ impl Source for Tabulated<'_> {
     }
 
     fn positions(&self) -> usize {
-        with_codes!(self.codes, codes => codes.len())
+        self.codes.positions()
     }
 
     fn log_densities(&self, batch: &Batch, out: &mut [Lanes]) {
-        gather(&self.logs, &codes_of(self.codes, self.count, batch), out);
+        gather(&self.logs, &self.codes.in_lanes(batch, self.count), out);
     }
 
     fn weights(&self, batch: &Batch, out: &mut [Lanes]) -> Option<Lanes> {
         let (weights, scales) = self.weights.get_or_init(|| self.make_weights());
-        let codes = codes_of(self.codes, self.count, batch);
+        let codes = self.codes.in_lanes(batch, self.count);
         gather(weights, &codes, out);
         let sum = |scales: &Vec<f64>| {
             Lanes(std::array::from_fn(|lane| {
@@ -267,7 +232,7 @@ struct RowTally<'a> {
 
 impl Tally for RowTally<'_> {
     fn add(&mut self, batch: &Batch, weights: &[Lanes]) {
-        let mut codes = codes_of(self.source.codes, self.source.count, batch);
+        let mut codes = self.source.codes.in_lanes(batch, self.source.count);
         if self.copies == LANES {
             for codes in &mut codes {
                 *codes = std::array::from_fn(|lane| codes[lane] * LANES as u32 + lane as u32);
@@ -310,7 +275,7 @@ impl Direct<'_> {
     }
 
     fn pairs(&self, batch: &Batch) -> impl Iterator<Item = (usize, usize)> {
-        let codes = self.codes.map(|codes| codes_of(codes, self.count, batch));
+        let codes = self.codes.map(|codes| codes.in_lanes(batch, self.count));
         let places =
             (0..LANES).flat_map(|lane| (0..batch.blocks[lane].len).map(move |step| (lane, step)));
         places.map(move |(lane, step)| {
@@ -330,8 +295,7 @@ impl Source for Direct<'_> {
     }
 
     fn positions(&self) -> usize {
-        self.codes
-            .map_or(self.count, |codes| with_codes!(codes, codes => codes.len()))
+        self.codes.map_or(self.count, |codes| codes.positions())
     }
 
     fn log_densities(&self, batch: &Batch, out: &mut [Lanes]) {

@@ -18,6 +18,7 @@ mod word_codes;
 pub use word_codes::markov_codes;
 
 use crate::error::{Error, Result, require};
+use crate::infer::codes::RowCodes;
 use crate::infer::plan::Batch;
 use crate::parallel::Cancel;
 use crate::random::Random;
@@ -95,14 +96,6 @@ pub enum Values<'a> {
     Reals(&'a [f64]),
     Counts(&'a [i32]),
     Bytes(&'a [u8]),
-}
-
-/// For each position, the row that was observed there.
-#[derive(Clone, Copy)]
-pub enum RowCodes<'a> {
-    Small(&'a [u8]),
-    Medium(&'a [u16]),
-    Large(&'a [u32]),
 }
 
 /// Without codes, each position has its own row.

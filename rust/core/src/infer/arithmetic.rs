@@ -47,8 +47,8 @@ pub trait Arithmetic {
     const ZERO: f64 = f64::NEG_INFINITY;
     const ONE: f64 = 0.0;
 
-    /// The sum of `term(0)` to `term(terms - 1)`.
-    fn sum<S: Simd>(simd: S, terms: usize, term: impl Fn(usize) -> Vector<S>) -> Vector<S>;
+    /// The sum of `term(0)` to `term(terms - 1)`, each of which may be asked for twice.
+    fn sum<S: Simd>(simd: S, terms: usize, term: impl FnMut(usize) -> Vector<S>) -> Vector<S>;
 
     /// `a b + c`.
     #[inline(always)]
@@ -114,7 +114,7 @@ impl Arithmetic for Scaled {
     const ONE: f64 = 1.0;
 
     #[inline(always)]
-    fn sum<S: Simd>(simd: S, terms: usize, term: impl Fn(usize) -> Vector<S>) -> Vector<S> {
+    fn sum<S: Simd>(simd: S, terms: usize, mut term: impl FnMut(usize) -> Vector<S>) -> Vector<S> {
         let mut sum = splat(simd, -0.0);
         for index in 0..terms {
             sum += term(index);
@@ -183,7 +183,7 @@ impl Arithmetic for Log {
     const MODE: Mode = Mode::Log;
 
     #[inline(always)]
-    fn sum<S: Simd>(simd: S, terms: usize, term: impl Fn(usize) -> Vector<S>) -> Vector<S> {
+    fn sum<S: Simd>(simd: S, terms: usize, mut term: impl FnMut(usize) -> Vector<S>) -> Vector<S> {
         let largest = Max::sum(
             simd,
             terms,
@@ -207,7 +207,7 @@ impl Arithmetic for Max {
     const MODE: Mode = Mode::Max;
 
     #[inline(always)]
-    fn sum<S: Simd>(simd: S, terms: usize, term: impl Fn(usize) -> Vector<S>) -> Vector<S> {
+    fn sum<S: Simd>(simd: S, terms: usize, mut term: impl FnMut(usize) -> Vector<S>) -> Vector<S> {
         if terms == 0 {
             return splat(simd, Self::ZERO);
         }

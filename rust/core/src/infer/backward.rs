@@ -109,12 +109,16 @@ impl<W: Sweep> Backward<'_, W> {
             .map(|next| self.forward.memory(next))
             .max()
             .unwrap_or(0);
-        let run = |next| match plan.continues(next) {
-            true => {
-                plan.stripe(next).start
-                    ..(plan.stripe(next).start + memory + memory / 4 + 1).min(plan.blocks.len())
-            }
-            false => 0..0,
+        // A margin is cheap on long stripes, and running one again is not.
+        let blocks = memory + memory / 4 + usize::from(plan.stripe(task.start).len() >= 8);
+        let run = |next| {
+            let first = plan.stripe(next).start;
+            let wanted = if plan.continues(next) {
+                blocks.max(1)
+            } else {
+                0
+            };
+            first..plan.blocks.len().min(first + wanted)
         };
         self.run(worker, neighbours.map(run).collect(), None, None)
     }

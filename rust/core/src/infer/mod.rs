@@ -9,7 +9,9 @@
 
 pub mod arithmetic;
 mod backward;
+pub mod codes;
 mod forward;
+mod n_best;
 pub mod paths;
 pub mod plan;
 mod settle;
@@ -21,6 +23,7 @@ use crate::error::{Result, require};
 use crate::parallel::Cancel;
 use crate::step::Step;
 use arithmetic::Mode;
+use codes::RowCodes;
 use plan::Plan;
 
 /// The class of each state, and of each position; a negative one there is unknown.
@@ -36,6 +39,8 @@ pub struct Problem<'a> {
     source: &'a dyn Source,
     plan: Plan,
     labels: Option<Labels<'a>>,
+    /// The gap after each position, for a step that tells gaps apart.
+    gaps: Option<RowCodes<'a>>,
     /// How sums over paths are tried first: scaled or in logarithms.
     summing: Mode,
     cancel: &'a Cancel,
@@ -47,6 +52,7 @@ impl<'a> Problem<'a> {
         source: &'a dyn Source,
         lengths: &[usize],
         labels: Option<Labels<'a>>,
+        gaps: Option<RowCodes<'a>>,
         log_space: bool,
         cancel: &'a Cancel,
     ) -> Result<Self> {
@@ -68,11 +74,17 @@ impl<'a> Problem<'a> {
             }),
             "each state and each position needs one label",
         )?;
+        let wanted_gaps = (step.gaps() > 0).then_some(positions);
+        require(
+            gaps.map(|gaps| gaps.positions()) == wanted_gaps,
+            "the gaps do not suit the step",
+        )?;
         Ok(Self {
             step,
             source,
             plan: Plan::new(lengths, step.states()),
             labels,
+            gaps,
             summing: if log_space { Mode::Log } else { Mode::Scaled },
             cancel,
         })
@@ -81,5 +93,9 @@ impl<'a> Problem<'a> {
     /// ln P(data), in nats; -inf if the model cannot produce them. O(T K²) time.
     pub fn log_likelihood(&self) -> Result<f64> {
         Ok(self.forward(self.summing)?.total())
+    }
+
+    pub fn log_likelihoods(&self) -> Result<Vec<f64>> {
+        Ok(self.forward(self.summing)?.by_sequence())
     }
 }

@@ -3,7 +3,8 @@
 
 use std::ops::Range;
 
-use crate::simd::{LANES, Lanes};
+use crate::simd::transpose::transpose_pairs;
+use crate::simd::*;
 
 /// Consecutive positions of one sequence. Only a sequence's last block may be short.
 #[derive(Clone, Copy, Debug, Default)]
@@ -44,16 +45,25 @@ impl Batch {
 
     /// Each lane's part of `values`, `width` of them a position, with zeros as padding.
     pub fn read<T: Copy + Into<f64>>(&self, values: &[T], width: usize) -> Vec<Lanes> {
-        let full = self.padded_steps().start * width;
         let lanes = self
             .blocks
             .map(|block| &values[block.start * width..][..block.len * width]);
-        let heads = lanes.map(|lane| &lane[..full]);
-        let mut out = Vec::with_capacity(self.steps * width);
-        out.extend(
-            (0..full).map(|index| Lanes(std::array::from_fn(|lane| heads[lane][index].into()))),
-        );
-        out.resize(self.steps * width, Lanes::default());
+        let pairs = self.padded_steps().start * width / 2;
+        let mut out = vec![Lanes::default(); self.steps * width];
+        vectorised!(simd => {
+            let mut heads: [&[[T; 2]]; LANES] = [&[]; LANES];
+            for lane in 0..LANES {
+                heads[lane] = &lanes[lane].as_chunks().0[..pairs];
+            }
+            for (index, out) in out.as_chunks_mut::<2>().0[..pairs].iter_mut().enumerate() {
+                let mut read = [[0.0; 2]; LANES];
+                for lane in 0..LANES {
+                    read[lane] = [heads[lane][index][0].into(), heads[lane][index][1].into()];
+                }
+                *out = transpose_pairs(simd, read);
+            }
+        });
+        let full = 2 * pairs;
         for (lane, values) in lanes.iter().enumerate() {
             for (out, &value) in out[full..].iter_mut().zip(&values[full..]) {
                 out.0[lane] = value.into();
@@ -93,7 +103,7 @@ impl Plan {
         // A batch should stay in the second-level cache, and small data should fill every lane.
         let block_len = (1280 / width)
             .clamp(64, 256)
-            .min(positions.div_ceil(LANES).max(16));
+            .min(positions.div_ceil(4 * LANES).max(16));
         let mut blocks = Vec::with_capacity(positions / block_len + lengths.len());
         let mut first = 0;
         for (sequence, &length) in lengths.iter().enumerate() {

@@ -1,5 +1,7 @@
 //! One thread's buffers, and the forward run through a batch that every pass begins with.
 
+use std::cell::Cell;
+
 use super::Problem;
 use super::arithmetic::{Arithmetic, Max, Mode, Scaled};
 use super::plan::Batch;
@@ -12,9 +14,42 @@ pub struct Worker<'a> {
     pub trellis: Trellis,
 }
 
+/// The most lanes that a thread keeps in a buffer while it has no work.
+const LARGEST_SPARE: usize = 1 << 15;
+
+thread_local! {
+    /// The last worker's buffers. Fresh pages would cost as much as a short task.
+    static SPARE: Cell<[Vec<Lanes>; 3]> = Cell::default();
+}
+
+impl Drop for Worker<'_> {
+    fn drop(&mut self) {
+        let Trellis {
+            emissions,
+            forward,
+            posterior,
+            ..
+        } = &mut self.trellis;
+        let keep = |buffer: &mut Vec<Lanes>| {
+            if buffer.len() <= LARGEST_SPARE {
+                std::mem::take(buffer)
+            } else {
+                Vec::new()
+            }
+        };
+        SPARE.set([emissions, forward, posterior].map(keep));
+    }
+}
+
 impl<'a> Worker<'a> {
     pub fn new(problem: &'a Problem<'a>) -> Self {
-        let trellis = Trellis::new(problem.step.width());
+        let [emissions, forward, posterior] = SPARE.take();
+        let trellis = Trellis {
+            emissions,
+            forward,
+            posterior,
+            ..Trellis::new(problem.step.width())
+        };
         Self { problem, trellis }
     }
 
@@ -22,9 +57,11 @@ impl<'a> Worker<'a> {
     /// logarithms. Returns the log score of each lane's block.
     pub fn advance(&mut self, mode: Mode, batch: &Batch) -> Result<Lanes> {
         self.problem.cancel.check()?;
+        if let Some(gaps) = self.problem.gaps {
+            self.trellis.gaps = gaps.in_lanes(batch, self.problem.step.gaps());
+        }
         for mode in [mode, Mode::Log] {
-            self.trellis.mode = mode;
-            let scale = self.load_emissions(batch);
+            let scale = self.load_emissions(mode, batch);
             if let Some(score) = self.problem.step.forward(batch, &mut self.trellis) {
                 return Ok(Lanes(std::array::from_fn(|lane| {
                     score.0[lane] + scale.0[lane]
@@ -35,10 +72,10 @@ impl<'a> Worker<'a> {
     }
 
     /// Returns the logarithm of the factor that the weights were divided by.
-    fn load_emissions(&mut self, batch: &Batch) -> Lanes {
+    pub fn load_emissions(&mut self, mode: Mode, batch: &Batch) -> Lanes {
         let Problem { source, labels, .. } = self.problem;
         let states = source.states();
-        let mode = self.trellis.mode;
+        self.trellis.mode = mode;
         let emissions = self.trellis.emissions_for(batch.steps, states);
         let ready_scale = if mode == Mode::Scaled {
             source.weights(batch, emissions)
@@ -91,19 +128,14 @@ fn mask<S: Simd>(
     zero: f64,
     emissions: &mut [Lanes],
 ) {
-    let known = batch
-        .blocks
-        .map(|block| &labels.of_positions[block.positions()]);
+    let known = batch.read(labels.of_positions, 1);
+    let lengths = batch.lengths().load(simd);
     for (step, row) in emissions
         .chunks_exact_mut(labels.of_states.len())
         .enumerate()
     {
-        let label = Vector::from_fn(
-            simd,
-            #[inline(always)]
-            |lane| f64::from(*known[lane].get(step).unwrap_or(&-1)),
-        );
-        let unknown = label.simd_lt(0.0);
+        let label = known[step].load(simd);
+        let unknown = label.simd_lt(0.0) | lengths.simd_le(step as f64);
         for (emission, &class) in row.iter_mut().zip(labels.of_states) {
             let allowed = unknown | label.simd_eq(f64::from(class));
             *emission = allowed

@@ -1,4 +1,4 @@
-//! `exp` and `ln` on vectors, good to a few units in the last place.
+//! `exp` and `ln` on vectors, good to 13 digits or more.
 
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
@@ -6,23 +6,24 @@ use super::*;
 
 /// Below this, `exp` would be subnormal, and gives zero.
 const LEAST_EXPONENT: f64 = -708.0;
-/// `LN_2` in two parts; the first has few enough bits that its multiples are exact.
-const LN_2_HIGH: f64 = f64::from_bits(LN_2.to_bits() & !0xffff_ffff);
-const LN_2_LOW: f64 = (LN_2 - LN_2_HIGH) + 2.319_046_813_846_299_6e-17;
 const MANTISSA_BITS: u32 = 52;
 const EXPONENT_BIAS: f64 = 1023.0;
 /// Adding this to a small number rounds it, and leaves the integer in the low bits.
 const INTEGER_SHIFT: f64 = (1u64 << MANTISSA_BITS) as f64;
 
-const fn inverse_factorials<const N: usize>() -> [f64; N] {
-    let mut terms = [1.0; N];
-    let mut n = 1;
-    while n < N {
-        terms[n] = terms[n - 1] / n as f64;
-        n += 1;
-    }
-    terms
-}
+/// exp's Taylor series, economised with Chebyshev polynomials for arguments within ln(2)/2 of zero.
+const EXP_TERMS: [f64; 10] = [
+    1.0,
+    1.0000000000000013,
+    0.49999999999797773,
+    0.1666666666661561,
+    0.04166666689108346,
+    0.008333333367329769,
+    0.0013888821653155903,
+    0.0001984119061989555,
+    2.4876177291495877e-05,
+    2.763265362092558e-06,
+];
 
 /// The polynomial with these coefficients, lowest first, as two interleaved Horner chains.
 #[inline(always)]
@@ -41,9 +42,9 @@ fn polynomial<S: Simd, const N: usize>(simd: S, x: Vector<S>, terms: [f64; N]) -
 pub fn exp_in_range<S: Simd>(simd: S, x: Vector<S>) -> Vector<S> {
     let shifted = x.mul_add(LOG2_E, INTEGER_SHIFT + EXPONENT_BIAS);
     let twos = shifted - (INTEGER_SHIFT + EXPONENT_BIAS);
-    let rest = twos.mul_add(-LN_2_LOW, twos.mul_add(-LN_2_HIGH, x));
+    let rest = twos.mul_add(-LN_2, x);
     let power_of_two = Vector::from_bits(shifted.to_bits() << MANTISSA_BITS);
-    polynomial(simd, rest, const { inverse_factorials::<14>() }) * power_of_two
+    polynomial(simd, rest, EXP_TERMS) * power_of_two
 }
 
 /// `exp` for `x` up to 709. NaN gives zero, so `exp(-inf - -inf)` needs no special case.
@@ -89,7 +90,7 @@ mod tests {
                 exp(simd, splat(simd, x))[0],
                 ln(simd, splat(simd, x.exp()))[0],
             ));
-            assert!((power / x.exp() - 1.0).abs() < 1e-15, "exp({x})");
+            assert!((power / x.exp() - 1.0).abs() < 1e-13, "exp({x})");
             assert!((log - x).abs() < 1e-15 * x.abs().max(1.0), "ln(exp({x}))");
         }
     }

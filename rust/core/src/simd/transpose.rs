@@ -1,80 +1,117 @@
 //! Moves values between rows of a table, one row a lane, and vectors.
 
-use fearless_simd::f64x2;
+use fearless_simd::{f64x2, f64x4};
 
 use super::*;
 
-/// Rows of one number a state, padded to whole pairs so that two states move at once.
+/// Rows of numbers, padded to whole fours so that several move at once.
 #[derive(Clone, Default)]
 pub struct Table {
-    pairs: Vec<[f64; 2]>,
-    states: usize,
+    fours: Vec<[f64; 4]>,
+    columns: usize,
 }
 
 /// The row that each lane uses at one step.
 pub type Codes = [u32; LANES];
 
 impl Table {
-    pub fn zeros(rows: usize, states: usize) -> Self {
-        let pairs = vec![[0.0; 2]; rows * states.div_ceil(2)];
-        Self { pairs, states }
+    pub fn zeros(rows: usize, columns: usize) -> Self {
+        let fours = vec![[0.0; 4]; rows * columns.div_ceil(4)];
+        Self { fours, columns }
     }
 
     #[inline(always)]
     pub fn row(&self, row: usize) -> &[f64] {
-        &self.pairs[row * self.states.div_ceil(2)..].as_flattened()[..self.states]
+        &self.fours[row * self.columns.div_ceil(4)..].as_flattened()[..self.columns]
     }
 
     #[inline(always)]
     pub fn row_mut(&mut self, row: usize) -> &mut [f64] {
-        &mut self.pairs[row * self.states.div_ceil(2)..].as_flattened_mut()[..self.states]
+        &mut self.fours[row * self.columns.div_ceil(4)..].as_flattened_mut()[..self.columns]
+    }
+
+    pub fn padded_rows_mut(&mut self) -> &mut [[f64; 4]] {
+        &mut self.fours
     }
 
     /// Replaces every `group` neighbouring rows by their sum.
     pub fn merge_rows(&mut self, group: usize) {
-        let width = self.states.div_ceil(2);
-        let merged = self.pairs.len() / group;
+        if group == 1 {
+            return;
+        }
+        let width = self.columns.div_ceil(4);
+        let merged = self.fours.len() / group;
         for index in 0..merged {
             let first = index / width * group * width + index % width;
-            let members = self.pairs[first..].iter().step_by(width).take(group);
-            self.pairs[index] =
-                members.fold([0.0; 2], |sum, pair| [sum[0] + pair[0], sum[1] + pair[1]]);
+            let members = self.fours[first..].iter().step_by(width).take(group);
+            self.fours[index] = members.fold([0.0; 4], |sum, four| {
+                std::array::from_fn(|i| sum[i] + four[i])
+            });
         }
-        self.pairs.truncate(merged);
+        self.fours.truncate(merged);
     }
 
-    /// Sets `out[state]` to that state's value in each lane's row.
+    /// Sets `out[column]` to that column's value in each lane's row.
     #[inline(always)]
     pub fn gather<S: Simd>(&self, simd: S, codes: &Codes, out: &mut [Lanes]) {
-        let width = out.len().div_ceil(2);
-        let mut rows = [&self.pairs[..width]; LANES];
-        for (row, &code) in rows.iter_mut().zip(codes) {
-            *row = &self.pairs[code as usize * width..][..width];
+        let (width, pairs) = (out.len().div_ceil(4), out.len().div_ceil(2));
+        let mut rows: [&[[f64; 2]]; LANES] = [&[]; LANES];
+        for lane in 0..LANES {
+            let first = codes[lane] as usize * width;
+            rows[lane] = &self.fours[first..first + width]
+                .as_flattened()
+                .as_chunks()
+                .0[..pairs];
         }
-        for pair in 0..width {
-            let mut halves = [(f64x2::splat(simd, 0.0), f64x2::splat(simd, 0.0)); LANES / 2];
-            for (index, half) in halves.iter_mut().enumerate() {
-                let left = f64x2::load_array_ref(simd, &rows[2 * index][pair]);
-                *half = left.interleave(f64x2::load_array_ref(simd, &rows[2 * index + 1][pair]));
+        for pair in 0..pairs {
+            let mut read = [[0.0; 2]; LANES];
+            for lane in 0..LANES {
+                read[lane] = rows[lane][pair];
             }
-            let [a, b, c, d] = halves;
-            out[2 * pair] = a.0.combine(b.0).combine(c.0.combine(d.0)).into();
-            if let Some(second) = out.get_mut(2 * pair + 1) {
-                *second = a.1.combine(b.1).combine(c.1.combine(d.1)).into();
+            let [first, second] = transpose_pairs(simd, read);
+            out[2 * pair] = first;
+            if let Some(out) = out.get_mut(2 * pair + 1) {
+                *out = second;
             }
         }
     }
+}
 
-    /// Adds `values[state]` to that state's value in each lane's row.
-    #[inline(always)]
-    pub fn scatter_add<S: Simd>(&mut self, simd: S, codes: &Codes, values: &[Lanes]) {
-        let width = values.len().div_ceil(2);
-        for (lane, &code) in codes.iter().enumerate() {
-            let row = &mut self.pairs[code as usize * width..][..width];
-            for (pair, sums) in row.iter_mut().enumerate() {
-                let second = values.get(2 * pair + 1).map_or(0.0, |value| value.0[lane]);
-                let added = f64x2::load_array(simd, [values[2 * pair].0[lane], second]);
-                *sums = (f64x2::load_array_ref(simd, sums) + added).to_array();
+/// The first values of the lanes' pairs, and their second values.
+#[inline(always)]
+pub fn transpose_pairs<S: Simd>(simd: S, pairs: [[f64; 2]; LANES]) -> [Lanes; 2] {
+    let [a, b] = transpose_four(simd, [pairs[0], pairs[1], pairs[2], pairs[3]]);
+    let [c, d] = transpose_four(simd, [pairs[4], pairs[5], pairs[6], pairs[7]]);
+    [a.combine(c).into(), b.combine(d).into()]
+}
+
+#[inline(always)]
+fn transpose_four<S: Simd>(simd: S, pairs: [[f64; 2]; 4]) -> [f64x4<S>; 2] {
+    let even = f64x2::load_array(simd, pairs[0]).combine(f64x2::load_array(simd, pairs[2]));
+    let odd = f64x2::load_array(simd, pairs[1]).combine(f64x2::load_array(simd, pairs[3]));
+    let (low, high) = (even.split(), odd.split());
+    let (first, second) = (low.0.interleave(high.0), low.1.interleave(high.1));
+    [first.0.combine(second.0), first.1.combine(second.1)]
+}
+
+/// Adds `values[column]` to that column in each lane's row, of rows that are padded as a table's.
+#[inline(always)]
+pub fn scatter_add<S: Simd>(simd: S, rows: &mut [[f64; 4]], codes: &Codes, values: &[Lanes]) {
+    let width = values.len().div_ceil(4);
+    for four in 0..width {
+        let mut columns = [&Lanes([0.0; LANES]); 4];
+        for column in 0..4 {
+            columns[column] = values.get(4 * four + column).unwrap_or(columns[column]);
+        }
+        for pair in 0..LANES / 2 {
+            let mut pairs = [[0.0; 2]; 4];
+            for column in 0..4 {
+                pairs[column] = columns[column].0.as_chunks().0[pair];
+            }
+            let added = transpose_four(simd, pairs);
+            for side in 0..2 {
+                let sums = &mut rows[codes[2 * pair + side] as usize * width + four];
+                *sums = (f64x4::load_array_ref(simd, sums) + added[side]).to_array();
             }
         }
     }

@@ -5,9 +5,12 @@ use std::sync::OnceLock;
 use rand::RngExt;
 
 use super::operator::Operator;
-use super::{Step, Trellis, recursion};
+use super::recursion::{self, Moves};
+use super::{Step, Trellis};
 use crate::error::{Result, require};
-use crate::infer::arithmetic::{LEAST_TRANSITION, LEAST_TRUSTED, Log, Mode, Scaled, in_arithmetic};
+use crate::infer::arithmetic::{
+    Arithmetic, LEAST_TRANSITION, LEAST_TRUSTED, Log, Mode, Scaled, in_arithmetic,
+};
 use crate::infer::plan::Batch;
 use crate::parallel::Cancel;
 use crate::random::{Random, pick};
@@ -35,11 +38,7 @@ pub struct Transitions {
 
 impl Transitions {
     pub fn new(mode: Mode, states: usize, matrix: &[f64]) -> Self {
-        let convert = |probability: f64| match mode {
-            Mode::Scaled if probability == 0.0 => 0.0,
-            Mode::Scaled => probability.max(LEAST_TRANSITION),
-            Mode::Log | Mode::Max => probability.ln(),
-        };
+        let convert = |probability| in_mode(mode, probability);
         let mut into = Table::zeros(states, states);
         for to in 0..states {
             for (from, weight) in into.row_mut(to).iter_mut().enumerate() {
@@ -66,6 +65,76 @@ impl Transitions {
     }
 }
 
+/// A transition probability in the numbers of an arithmetic.
+pub fn in_mode(mode: Mode, probability: f64) -> f64 {
+    match mode {
+        Mode::Scaled if probability == 0.0 => 0.0,
+        Mode::Scaled => probability.max(LEAST_TRANSITION),
+        Mode::Log | Mode::Max => probability.ln(),
+    }
+}
+
+/// Adds the posterior at the start of each sequence that begins in this batch.
+pub fn add_first_states(batch: &Batch, trellis: &Trellis, counts: &mut [f64]) {
+    for lane in (0..LANES).filter(|&lane| batch.blocks[lane].offset == 0) {
+        for (count, posterior) in counts.iter_mut().zip(&trellis.posterior) {
+            *count += posterior.0[lane];
+        }
+    }
+}
+
+impl Moves for &Transitions {
+    #[inline(always)]
+    fn can_starve(&self) -> bool {
+        self.can_starve
+    }
+
+    #[inline(always)]
+    fn push<S: Simd, A: Arithmetic>(
+        &mut self,
+        simd: S,
+        _: usize,
+        inputs: &[Lanes],
+        emit: impl FnMut(usize, Vector<S>),
+    ) {
+        self.forward.apply::<S, A>(simd, inputs, emit);
+    }
+
+    #[inline(always)]
+    fn pull<S: Simd, A: Arithmetic>(
+        &mut self,
+        simd: S,
+        _: usize,
+        inputs: &[Lanes],
+        emit: impl FnMut(usize, Vector<S>),
+    ) {
+        self.backward.apply::<S, A>(simd, inputs, emit);
+    }
+
+    #[inline(always)]
+    fn weights_into<S: Simd>(&self, simd: S, _: usize, next: Vector<S>, out: &mut [Lanes]) {
+        let states = out.len();
+        if states > 4 {
+            return self
+                .into
+                .gather(simd, &next.to_array().map(|state| state as u32), out);
+        }
+        // For so few states, selecting is quicker than gathering.
+        for to in 0..states {
+            let (chosen, row) = (next.simd_eq(to as f64), &self.into.row(to)[..states]);
+            for from in 0..states {
+                let weight = splat(simd, row[from]);
+                out[from] = if to == 0 {
+                    weight
+                } else {
+                    chosen.select(weight, out[from].load(simd))
+                }
+                .into();
+            }
+        }
+    }
+}
+
 impl Chain {
     pub fn new(start: Vec<f64>, matrix: Vec<f64>) -> Result<Self> {
         let square = !start.is_empty() && matrix.len() == start.len() * start.len();
@@ -83,6 +152,10 @@ impl Chain {
         })
     }
 
+    pub fn matrix(&self) -> &[f64] {
+        &self.matrix
+    }
+
     fn transitions(&self, mode: Mode) -> &Transitions {
         self.transitions[mode as usize]
             .get_or_init(|| Transitions::new(mode, self.states(), &self.matrix))
@@ -92,7 +165,7 @@ impl Chain {
 /// Unrolls for few states, except in logarithms, where loops are not what takes the time.
 macro_rules! kernel {
     ($A:ident, $states:expr, $simd:ident, $k:ident => $body:expr) => {
-        if <$A as $crate::infer::arithmetic::Arithmetic>::MODE == Mode::Log {
+        if $A::MODE == Mode::Log {
             let $k = $states;
             vectorised!($simd => $body)
         } else {
@@ -125,7 +198,7 @@ impl Step for Chain {
     fn forward(&self, batch: &Batch, trellis: &mut Trellis) -> Option<Lanes> {
         let transitions = self.transitions(trellis.mode);
         in_arithmetic!(trellis.mode, A => kernel!(A, self.states(), simd, k => {
-            recursion::forward::<_, A>(simd, k, transitions, batch, trellis)
+            recursion::forward::<_, A>(simd, k, &mut &*transitions, batch, trellis)
         }))
     }
 
@@ -139,17 +212,13 @@ impl Step for Chain {
         let (states, transitions) = (self.states(), self.transitions(trellis.mode));
         let scaled = trellis.mode == Mode::Scaled;
         if scaled {
-            kernel!(Scaled, states, simd, k => recursion::smooth::<_, Scaled>(simd, k, transitions, batch, trellis, carry));
+            kernel!(Scaled, states, simd, k => recursion::smooth::<_, Scaled>(simd, k, &mut &*transitions, batch, trellis, carry));
         } else {
-            kernel!(Log, states, simd, k => recursion::smooth::<_, Log>(simd, k, transitions, batch, trellis, carry));
+            kernel!(Log, states, simd, k => recursion::smooth::<_, Log>(simd, k, &mut &*transitions, batch, trellis, carry));
         }
         let Some(statistics) = statistics else { return };
         let (first, counts) = statistics.split_at_mut(states);
-        for lane in (0..LANES).filter(|&lane| batch.blocks[lane].offset == 0) {
-            for (count, posterior) in first.iter_mut().zip(&trellis.posterior) {
-                *count += posterior.0[lane];
-            }
-        }
+        add_first_states(batch, trellis, first);
         let before = &trellis.forward[..batch.steps * states];
         let (after, operator) = (&trellis.emissions[states..], &transitions.forward);
         if scaled {
@@ -162,7 +231,7 @@ impl Step for Chain {
     fn trace(&self, batch: &Batch, trellis: &mut Trellis, carry: &mut Lanes, path: &mut [Lanes]) {
         let transitions = self.transitions(trellis.mode);
         in_arithmetic!(trellis.mode, A => kernel!(A, self.states(), simd, k => {
-            recursion::trace::<_, A>(simd, k, transitions, batch, trellis, carry, path)
+            recursion::trace::<_, A>(simd, k, &transitions, batch, trellis, carry, path)
         }));
     }
 

@@ -1,16 +1,20 @@
 //! How the hidden process moves from one position to the next.
 
 mod chain;
+mod gapped;
 pub mod operator;
+pub mod powers;
 mod recursion;
 
 pub use chain::Chain;
+pub use gapped::Gapped;
 
 use crate::error::Result;
 use crate::infer::arithmetic::{Arithmetic, Max, Mode, Scaled};
 use crate::infer::plan::Batch;
 use crate::parallel::Cancel;
 use crate::random::Random;
+use crate::simd::transpose::Codes;
 use crate::simd::*;
 
 /// A step works on one batch at a time. It owns its statistics and the meaning of the vector that
@@ -22,6 +26,11 @@ pub trait Step: Send + Sync {
     fn width(&self) -> usize;
 
     fn statistics_len(&self) -> usize;
+
+    /// How many kinds of gap it tells apart in `trellis.gaps`.
+    fn gaps(&self) -> usize {
+        0
+    }
 
     /// The carried vector at the start of a sequence, in logarithms.
     fn start(&self) -> &[f64];
@@ -68,6 +77,8 @@ pub struct Trellis {
     pub norms: Vec<Lanes>,
     pub inverse_norms: Vec<Lanes>,
     pub posterior: Vec<Lanes>,
+    /// The code of the gap after each step, for data that have them.
+    pub gaps: Vec<Codes>,
     /// As long as the carried vector.
     pub scratch: Vec<Lanes>,
 }
@@ -84,6 +95,7 @@ impl Trellis {
             norms: Vec::new(),
             inverse_norms: Vec::new(),
             posterior: Vec::new(),
+            gaps: Vec::new(),
             scratch: vector,
         }
     }

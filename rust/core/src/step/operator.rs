@@ -75,7 +75,9 @@ impl Operator {
                 }
             }
             Self::Dense(_) => unreachable!("sums of logarithms cost too much not to skip zeros"),
-            Self::Sparse(_) if A::MODE != Mode::Log && states <= WIDEST_PANEL => unreachable!("one panel is always dense"),
+            Self::Sparse(_) if A::MODE != Mode::Log && states <= WIDEST_PANEL => {
+                unreachable!("one panel is always dense")
+            }
             Self::Sparse(outputs) => {
                 for (output, edges) in outputs[..states].iter().enumerate() {
                     let sum = A::sum(
@@ -145,7 +147,8 @@ fn apply_panel<S: Simd, A: Arithmetic, const N: usize>(
     for index in 1..inputs.len() {
         let input = inputs[index].load(simd);
         for output in 0..N {
-            sums[output] = A::times_plus(simd, input, splat(simd, panel[index][output]), sums[output]);
+            sums[output] =
+                A::times_plus(simd, input, splat(simd, panel[index][output]), sums[output]);
         }
     }
     for output in 0..N {

@@ -1,7 +1,6 @@
 //! The recursions of a Markov chain through one batch, in any arithmetic. Each takes the number of
 //! states `k` so that it can be compiled for a fixed one.
 
-use super::chain::Transitions;
 use super::{Trellis, at_least, choose};
 use crate::infer::arithmetic::{Arithmetic, Mode, Scaled, Trust};
 use crate::infer::plan::Batch;
@@ -11,12 +10,39 @@ use crate::simd::*;
 /// the unbounded backward weights of states that cannot be reached.
 const LEAST_POSTERIOR: f64 = 1e-100;
 
+/// The transitions after each step of a batch. Methods must be `#[inline(always)]`.
+pub trait Moves {
+    /// Whether a state can become too unlikely for scaled arithmetic.
+    fn can_starve(&self) -> bool;
+
+    /// Emits each state with the sum of `inputs` times the transitions into it.
+    fn push<S: Simd, A: Arithmetic>(
+        &mut self,
+        simd: S,
+        step: usize,
+        inputs: &[Lanes],
+        emit: impl FnMut(usize, Vector<S>),
+    );
+
+    /// Emits each state with the sum of `inputs` times the transitions out of it.
+    fn pull<S: Simd, A: Arithmetic>(
+        &mut self,
+        simd: S,
+        step: usize,
+        inputs: &[Lanes],
+        emit: impl FnMut(usize, Vector<S>),
+    );
+
+    /// The transition from each state into each lane's `next`.
+    fn weights_into<S: Simd>(&self, simd: S, step: usize, next: Vector<S>, out: &mut [Lanes]);
+}
+
 /// `forward[t] = predicted × emissions[t]`, and the next `predicted` is its image over its sum.
 #[inline(always)]
 pub fn forward<S: Simd, A: Arithmetic>(
     simd: S,
     k: usize,
-    transitions: &Transitions,
+    moves: &mut impl Moves,
     batch: &Batch,
     trellis: &mut Trellis,
 ) -> Option<Lanes> {
@@ -35,30 +61,32 @@ pub fn forward<S: Simd, A: Arithmetic>(
     let inverses = at_least(&mut trellis.inverse_norms, batch.steps);
     let rows = at_least(&mut trellis.forward, batch.steps * k).chunks_exact_mut(k);
     let steps = rows.zip(trellis.emissions.chunks_exact(k));
-    for ((forward, emissions), (norm, inverse_norm)) in steps.zip(norms.iter_mut().zip(inverses)) {
-        for state in 0..k {
-            forward[state] =
-                A::times(predicted[state].load(simd), emissions[state].load(simd)).into();
-        }
+    // `predicted` is kept without this factor, so that the next sum need not wait for the division.
+    let mut inverse = splat(simd, A::ONE);
+    for (step, (forward, emissions)) in steps.enumerate() {
         let sum = A::sum(
             simd,
             k,
             #[inline(always)]
-            |state| forward[state].load(simd),
-        );
-        let inverse = A::inverse(sum);
-        (*norm, *inverse_norm) = (sum.into(), inverse.into());
-        transitions.forward.apply::<S, A>(
-            simd,
-            forward,
-            #[inline(always)]
-            |state, sum| {
-                predicted[state] = A::times(sum, inverse).into();
+            |state| {
+                let product = A::times(predicted[state].load(simd), emissions[state].load(simd));
+                forward[state] = A::times(product, inverse).into();
+                product
             },
         );
-        if A::MODE == Mode::Scaled && transitions.can_starve {
+        let norm = A::times(sum, inverse);
+        inverse = A::inverse(norm);
+        (norms[step], inverses[step]) = (norm.into(), inverse.into());
+        moves.push::<S, A>(
+            simd,
+            step,
+            forward,
+            #[inline(always)]
+            |state, sum| predicted[state] = sum.into(),
+        );
+        if A::MODE == Mode::Scaled && moves.can_starve() {
             for predicted in &*predicted {
-                trust.watch(predicted.load(simd));
+                trust.watch(predicted.load(simd) * inverse);
             }
         }
     }
@@ -78,7 +106,7 @@ pub fn forward<S: Simd, A: Arithmetic>(
         }
     }
     for (exit, predicted) in trellis.exit.iter_mut().zip(predicted) {
-        *exit = A::log(simd, predicted.load(simd)).into();
+        *exit = A::log(simd, A::times(predicted.load(simd), inverse)).into();
     }
     Some(A::log_product(simd, norms).into())
 }
@@ -89,7 +117,7 @@ pub fn forward<S: Simd, A: Arithmetic>(
 pub fn smooth<S: Simd, A: Arithmetic>(
     simd: S,
     k: usize,
-    transitions: &Transitions,
+    moves: &mut impl Moves,
     batch: &Batch,
     trellis: &mut Trellis,
     carry: &mut [Lanes],
@@ -119,8 +147,9 @@ pub fn smooth<S: Simd, A: Arithmetic>(
         } else {
             one
         };
-        transitions.backward.apply::<S, A>(
+        moves.pull::<S, A>(
             simd,
+            step,
             ratios,
             #[inline(always)]
             |state, mut backward| {
@@ -163,7 +192,7 @@ pub fn smooth<S: Simd, A: Arithmetic>(
 pub fn trace<S: Simd, A: Arithmetic>(
     simd: S,
     k: usize,
-    transitions: &Transitions,
+    moves: &impl Moves,
     batch: &Batch,
     trellis: &mut Trellis,
     carry: &mut Lanes,
@@ -179,22 +208,7 @@ pub fn trace<S: Simd, A: Arithmetic>(
     let first_end = batch.padded_steps().start.saturating_sub(1);
     let mut next = carry.load(simd);
     for step in (0..batch.steps).rev() {
-        if k <= 4 {
-            // For so few states, selecting is quicker than gathering.
-            for (from, weight) in weights.iter_mut().enumerate() {
-                let mut into = splat(simd, transitions.into.row(0)[from]);
-                for to in 1..k {
-                    into = next
-                        .simd_eq(to as f64)
-                        .select(splat(simd, transitions.into.row(to)[from]), into);
-                }
-                *weight = into.into();
-            }
-        } else {
-            transitions
-                .into
-                .gather(simd, &next.to_array().map(|state| state as u32), weights);
-        }
+        moves.weights_into(simd, step, next, weights);
         for (weight, forward) in weights.iter_mut().zip(&trellis.forward[step * k..][..k]) {
             let mut product = A::times(forward.load(simd), weight.load(simd));
             if step >= first_end {
