@@ -10,13 +10,15 @@ from genohmm.fit.extrapolate import flatten, unflatten
 from genohmm.fit.objective import M, Objective, Statistics, Update
 from genohmm.fit.prior import Prior
 from genohmm.model.base import Method, Model
+from genohmm.model.checks import Floats
 from genohmm.model.data import Data
 from genohmm.model.emissions.base import Emission
 from genohmm.model.emissions.external import CustomEmission
 
 # How much made-up data that agree with the model dilute the real ones, so that an M step is linear.
 DILUTION = 1e6
-LEAST_STEP = 1e-6
+MEMORY = 8
+MOST_HALVINGS = 20
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ class ConditionalObjective(Objective):
     """ln P(x, labels) - ln P(x). Its gradient is the labelled statistics less the free ones.
 
     So the difference between two heavily diluted M steps, one on each, is the natural gradient in
-    any family. The step along it is halved until the objective rises. Durations stay as they are.
+    any family. Each step is halved until the objective rises. Durations stay as they are.
     """
 
     def __init__(
@@ -48,6 +50,7 @@ class ConditionalObjective(Objective):
         super().__init__(model, data, constraints, prior, method)
         self._free = Objective(model, replace(data, labels=None), constraints, None, method)
         self._step = 1.0
+        self._trail: list[tuple[Floats, Floats]] = []
 
     def expect(self, model: Model) -> Statistics:
         labelled, free = super().expect(model), self._free.expect(model)
@@ -70,16 +73,25 @@ class ConditionalObjective(Objective):
         }
         direction = 2 * DILUTION * (flatten(towards, fixed) - flatten(away, fixed))
         here, value = flatten(model, fixed), statistics.log_likelihood + self.log_prior(model)
-        step = 2 * self._step
-        while (step := step / 2) > LEAST_STEP:
-            try:
-                moved = self._with_ties(unflatten(here + step * direction, model, fixed))
-            except InputError:  # such as a covariance that is no longer positive definite
-                continue
-            if self.log_likelihood(moved) + self.log_prior(moved) > value:
-                self._step = 1.5 * step
-                return Update(moved, [])
+        self._trail = [*self._trail[-MEMORY:], (here, direction)]
+        for move, attempts in ((self._mixed_move(), 2), (self._step * direction, MOST_HALVINGS)):
+            for halvings in range(attempts):
+                try:
+                    moved = self._with_ties(unflatten(here + move / 2**halvings, model, fixed))
+                except InputError:  # such as a covariance that is no longer positive definite
+                    continue
+                if self.log_likelihood(moved) + self.log_prior(moved) > value:
+                    self._step *= 2 / 2**halvings if attempts == MOST_HALVINGS else 1
+                    return Update(moved, [])
         return Update(model, [])
+
+    def _mixed_move(self) -> Floats:
+        """Anderson's step: to where the last few gradients, taken as linear, vanish."""
+        points, directions = (np.array(column) for column in zip(*self._trail, strict=True))
+        moves, changes = np.diff(points, axis=0).T, np.diff(directions, axis=0).T
+        weights = np.linalg.lstsq(changes, directions[-1], rcond=1e-8)[0]
+        move: Floats = self._step * (directions[-1] - changes @ weights) - moves @ weights
+        return move
 
     def _agreeing(self, model: Model, both: Statistics) -> Statistics:
         """Statistics whose M step gives `model` back."""

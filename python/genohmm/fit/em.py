@@ -215,7 +215,8 @@ def fit_em(
     objective = kind(
         model, model.prepare(x, lengths, labels, positions), constraints, prior, method
     )
-    climb = Climb(model, objective, max_iter=max_iter, tol=tol, accelerate=accelerate)
+    # Conditional training takes long steps of its own.
+    climb = Climb(model, objective, max_iter=max_iter, tol=tol, accelerate=accelerate and not conditional)
     fit = climb.finish(progress)
     climb.warn()
     return fit
