@@ -169,3 +169,13 @@ def test_the_k562_reads_give_a_promoter_state_and_a_transcribed_state(real_data,
     assert overlap.filter(feature="hg19_refseq_genes", state=transcribed)["fold"].item() > 1.5
     dense = (tmp_path / "states/K562_3_dense.bed").read_text().splitlines()
     assert [row.split()[:4] for row in dense[1:]] == [row[:4] for row in rows]
+
+
+def test_the_peaks_option_leaves_alignments_as_reads(sheet, tmp_path):
+    write_bam(tmp_path / "a.bam", SIZES, BACKGROUND + pile(10))
+    (tmp_path / "b.bed").write_text("chr1\t399\t401\n")
+    path = sheet("S,A,a.bam,", "S,B,b.bed,")
+    result = chromatin.binarize(path, peaks=True)
+    assert (bins_of(result), bins_of(result, mark="B")) == ([10], [1, 2])
+    with pytest.raises(InputError, match="--peaks"):
+        chromatin.binarize(path)

@@ -208,3 +208,12 @@ def test_version_and_help(tmp_path, capsys):
     assert printed.startswith("This is Version 1.24 of ChromHMM")
     assert "MergeBinary" in printed
     assert "-paired" in printed
+
+
+def test_a_shortened_chromosome_gives_warnings(inputs, tmp_path, capsys):
+    (tmp_path / "sizes").write_text("chr1\t1000\n")
+    assert run_ours(inputs, f"BinarizeBam {tmp_path}/sizes bam second {tmp_path}/out") == 0
+    warned = capsys.readouterr().err
+    assert "different assemblies" in warned
+    assert "reads outside the whole bins" in warned
+    assert len(contents(tmp_path / "out")["X_chr1_binary.txt"].splitlines()) == 2 + 5

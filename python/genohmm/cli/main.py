@@ -1,6 +1,7 @@
 """The entry point: finds the command, and turns what goes wrong into a message and a status."""
 
 import io
+import os
 import sys
 import warnings
 from collections.abc import Sequence
@@ -86,6 +87,8 @@ def _native(arguments: list[str]) -> None:
 
 def _chromhmm(*arguments: str) -> None:
     """ChromHMM's commands, with its flags and files."""
+    # Unused here, numpy's BLAS threads would spin for a tenth of a short command's time.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from genohmm.compat import chromhmm
 
     chromhmm.run(arguments)

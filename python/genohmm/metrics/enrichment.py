@@ -86,7 +86,7 @@ class StateMap:
         self._starts = _CHROMOSOME_STRIDE * segments.chromosomes.codes.astype(np.int64)
         self._starts += segments.starts
         self._lengths = segments.ends - segments.starts
-        self._state_of = segments.states.codes
+        self._state_of = segments.states.codes.astype(np.intp)
         self._posteriors = posteriors
 
     @property
@@ -106,8 +106,9 @@ class StateMap:
         signs = np.concatenate([-weights, weights])
         order = edges.argsort(kind="stable")
         edges, signs = edges[order], signs[order]
-        index, into = self._locate(edges)
-        partial = self._by_state(index, signs * into.clip(0, self._lengths[index]))
+        index = self._locate(edges)
+        into = (edges - self._starts[index]).clip(0, self._lengths[index])
+        partial = self._by_state(index, signs * into)
         covering = -np.bincount(index, signs, len(self._starts)).cumsum()
         bases: NDArray[np.float64] = partial + self._by_state(slice(None), covering * self._lengths)
         return bases
@@ -126,11 +127,17 @@ class StateMap:
         positions, directions = anchors.positions[rows], anchors.directions[rows]
         weights = 1.0 if anchors.weights is None else anchors.weights[rows]
         counts = np.empty((len(self.states), len(distances)))
+        index, starts, ends = np.zeros((3, len(rows)), np.int64)
         for column, distance in enumerate(distances):
             points = positions + distance * directions
             points[(points < 0) & (points >= -margin)] = 0
-            index, into = self._locate(offsets + points)
-            inside = (into >= 0) & (into < self._lengths[index])
+            points += offsets
+            # From one distance to the next, most points stay in their segments.
+            moved = np.flatnonzero((points < starts) | (points >= ends))
+            index[moved] = found = self._locate(points[moved])
+            starts[moved] = self._starts[found]
+            ends[moved] = starts[moved] + self._lengths[found]
+            inside = (starts <= points) & (points < ends)
             counts[:, column] = self._by_state(index, weights * inside)
         return counts
 
@@ -140,10 +147,9 @@ class StateMap:
         codes = codes[chromosomes.codes]
         return _CHROMOSOME_STRIDE * codes[codes >= 0], codes >= 0
 
-    def _locate(self, points: NDArray[np.int64]) -> tuple[NDArray[np.intp], NDArray[np.int64]]:
-        """The last segment to start by each point (else the first), and how far back it starts."""
-        index = (np.searchsorted(self._starts, points, side="right") - 1).clip(0)
-        return index, points - self._starts[index]
+    def _locate(self, points: NDArray[np.int64]) -> NDArray[np.intp]:
+        """The last segment to start by each point, or else the first."""
+        return (np.searchsorted(self._starts, points, side="right") - 1).clip(0)
 
     def _by_state(self, segments: slice | NDArray[np.intp], amounts: NDArray[Any]) -> NDArray[Any]:
         if self._posteriors is None:

@@ -1,7 +1,7 @@
 """BinarizeBed, BinarizeBam and BinarizeSignal."""
 
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -15,8 +15,8 @@ from genohmm.compat.chromhmm.shared import Binned
 from genohmm.compat.chromhmm.tables import WritingTables
 from genohmm.errors import InputError, InputWarning
 from genohmm.io.bin_tables import BinTable, find_tables, read_bin_table, tables_of
-from genohmm.io.chromosomes import some
-from genohmm.io.reads import Counting, Genome, count_reads, genome_of
+from genohmm.io.chromosomes import check_same_lengths, some
+from genohmm.io.reads import Counting, Genome, count_reads, declared_lengths, genome_of
 from genohmm.io.sample_sheet import Library, files_of, read_sample_sheet, stack
 from genohmm.signal.binarization import MISSING, Bins, Threshold, call_bins, call_peaks
 from genohmm.signal.samples import Sample, SampleBins, samples_of
@@ -80,7 +80,7 @@ class _BinarizeReads(_Thresholding, Binned):
         counting = self.counting()
         libraries = read_sample_sheet(self.table, self.read_dir, self.control_dir)
         outputs.protect(files_of(libraries))
-        genome = genome_of(files_of(libraries), self.sizes)
+        genome = self._genome(files_of(libraries))
         groups = dict(self._groups(stack(libraries) if self.stacked else libraries))
         cells = [cell for group in groups.values() for cell in {row.sample for row in group}]
         # ChromHMM lets a cell's later group overwrite the signal files of an earlier one.
@@ -91,6 +91,17 @@ class _BinarizeReads(_Thresholding, Binned):
                 bins = _count(sample, genome, counting)
                 self._write_calls(outputs, subfolder, bins, marks)
                 self._write_signals(outputs, subfolder if signals_collide else "", bins, marks)
+
+    def _genome(self, files: Iterable[Path]) -> Genome:
+        """Scripts shorten chromosomes on purpose, so another length in a header only warns."""
+        genome = genome_of([], self.sizes)
+        for path in files:
+            declared = declared_lengths(path)
+            try:
+                check_same_lengths(declared, path, genome.sizes, self.sizes)
+            except InputError as mismatch:
+                warnings.warn(str(mismatch), InputWarning, stacklevel=1)
+        return genome
 
     def _groups(self, libraries: list[Library]) -> Iterator[tuple[str, list[Library]]]:
         if not self.split_columns:

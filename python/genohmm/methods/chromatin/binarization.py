@@ -88,7 +88,11 @@ def binarize(
     """
     threshold = Threshold(p_value, min_fold=min_fold, min_count=min_count)
     counting = Counting(
-        bin_size=bin_size, place="center" if center else "shifted", shift=shift, min_mapq=min_mapq
+        bin_size=bin_size,
+        place="center" if center else "shifted",
+        shift=shift,
+        min_mapq=min_mapq,
+        strand_advice="use --center to count reads at their middle, or --peaks for peak calls",
     )
     if keep_duplicates:
         counting = counting.with_duplicates()
@@ -115,7 +119,8 @@ def binarize(
             counts, kind = {name: bins.counts[mark][name] for name in kept}, reader.kind_of(pool)
             control = bins.controls.get(mark)
             calls[mark] = _call(counts, control, kind, threshold, blacklisted, unsequenced)
-            about = {"sample": sample.name, "mark": mark, "kind": kind, "control": bool(control)}
+            controlled = control is not None and kind != "peaks"
+            about = {"sample": sample.name, "mark": mark, "kind": kind, "control": controlled}
             rows.append(about | _totals(counts, calls[mark]))
         sample.warn_of_absent(marks)
         tables += tables_of(sample.name, marks, calls, kept, MISSING)
@@ -128,7 +133,8 @@ def _kind(path: Path, *, peaks: bool) -> Kind:
     suffixes = {suffix.lower() for suffix in path.suffixes[-2:]}
     if suffixes & _SIGNAL_SUFFIXES or is_bigwig(path):
         return "signal"
-    return "peaks" if peaks or suffixes & _PEAK_SUFFIXES else "reads"
+    is_peaks = suffixes & _PEAK_SUFFIXES or (peaks and not declared_lengths(path))
+    return "peaks" if is_peaks else "reads"
 
 
 def _genome(
