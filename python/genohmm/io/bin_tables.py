@@ -15,6 +15,8 @@ from genohmm._core import tables
 from genohmm.errors import InputError
 from genohmm.io.columns import Field, read_columns
 
+MISSING = 2
+"""In a binary file, a mark that is neither present nor absent."""
 _HEADING_LINES = 2
 
 

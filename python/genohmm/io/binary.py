@@ -13,10 +13,9 @@ import numpy as np
 
 from genohmm._core import marks as native
 from genohmm.errors import InputError, InputWarning
+from genohmm.io.bin_tables import MISSING
 from genohmm.io.chromosomes import shared_chromosomes, some
 from genohmm.model.data import Coded
-
-MISSING = 2
 
 
 @dataclass(frozen=True)

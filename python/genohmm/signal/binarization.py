@@ -10,8 +10,6 @@ from numpy.typing import NDArray
 from genohmm._core import reads
 from genohmm.errors import InputError
 
-MISSING = 2
-
 Bins = Mapping[str, NDArray[Any]]
 """A value for each bin, by chromosome."""
 
@@ -43,7 +41,7 @@ class Threshold:
 def call_bins(
     counts: Bins, control: Bins | None, threshold: Threshold
 ) -> dict[str, NDArray[np.uint8]]:
-    """0 or 1 for each bin, and `MISSING` where the count is NaN.
+    """0 or 1 for each bin, and 2 (missing) where the count is NaN.
 
     The expected count is the mean of all bins or, with a control, the control's sum around the
     bin, scaled to the same total.

@@ -14,11 +14,11 @@ from genohmm.compat.chromhmm.outputs import Outputs
 from genohmm.compat.chromhmm.shared import Binned
 from genohmm.compat.chromhmm.tables import WritingTables
 from genohmm.errors import InputError, InputWarning
-from genohmm.io.bin_tables import BinTable, find_tables, read_bin_table, tables_of
+from genohmm.io.bin_tables import MISSING, BinTable, find_tables, read_bin_table, tables_of
 from genohmm.io.chromosomes import check_same_lengths, some
 from genohmm.io.reads import Counting, Genome, count_reads, declared_lengths, genome_of
 from genohmm.io.sample_sheet import Library, files_of, read_sample_sheet, stack
-from genohmm.signal.binarization import MISSING, Bins, Threshold, call_bins, call_peaks
+from genohmm.signal.binarization import Bins, Threshold, call_bins, call_peaks
 from genohmm.signal.samples import Sample, SampleBins, samples_of
 
 _MISSING_SIGNAL = -1

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from genohmm.errors import InputError, InputWarning
 from genohmm.io.bigwig import bigwig_sizes, is_bigwig
-from genohmm.io.bin_tables import BinTable, tables_of
+from genohmm.io.bin_tables import MISSING, BinTable, tables_of
 from genohmm.io.chromosomes import some
 from genohmm.io.reads import (
     Counting,
@@ -27,7 +27,7 @@ from genohmm.io.reads import (
 from genohmm.io.sample_sheet import files_of, read_sample_sheet, stack
 from genohmm.io.tracks import read_track
 from genohmm.progress import Progress, silent
-from genohmm.signal.binarization import MISSING, Bins, Threshold, call_bins, call_peaks
+from genohmm.signal.binarization import Bins, Threshold, call_bins, call_peaks
 from genohmm.signal.samples import Pool, Sample, SampleBins, samples_of
 from genohmm.signal.track_bins import bin_means, touched_bins
 
