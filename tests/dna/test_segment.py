@@ -164,6 +164,7 @@ def test_tiny_and_blank_records(tmp_path, options):
         (">n\nNNNN\n", "", "all N"),
         (">a\nAC\n", "--order 2", "needs 3 bases in a row"),
         (">a\nACGT\n", "--states 3 --paired", "come in twos"),
+        (">a\nACGT\n", "--paired --gibbs", "no exact Gibbs"),
         (">a\nACGT\n", "--states 0", "states must"),
         (">a\nACGT\n", "--order 9", "order must"),
         (">a\nACGT\n", "--model g.fa", "model in JSON was expected"),

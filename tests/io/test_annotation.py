@@ -105,8 +105,8 @@ def test_plain_bed_rows_stand_alone(tmp_path):
 @pytest.mark.parametrize("suffix", ["gbk", "embl"])
 def test_the_lac_operon(real_data, suffix):
     genes = read_annotation(real_data / f"genomes/ecoli_lac_J01636.{suffix}.gz").genes
-    named = genes.filter(pl.col("name").is_in(["lacZ", "lacY"]))
-    assert spans(named, "name") == [(1283, 4358, "+", "lacZ"), (4409, 5663, "+", "lacY")]
+    assert genes["name"].to_list() == ["lacI", "lacZ", "lacY", "lacA"]
+    assert spans(genes[1:3], "name") == [(1283, 4358, "+", "lacZ"), (4409, 5663, "+", "lacY")]
 
 
 def test_a_gene_across_the_origin_does_not_span_the_chromosome(tmp_path):

@@ -95,7 +95,7 @@ def segment(
     order
         How many letters before a base its probability depends on. Chosen likewise.
     paired
-        Tie states in reverse-complement pairs. The default, unless --states is given.
+        Tie states in reverse-complement pairs. The default without --states and --gibbs.
     model
         Apply this saved model.json instead of fitting one.
     annotation

@@ -91,6 +91,9 @@ def _record_features(record: Record) -> Iterator[dict[str, object]]:
             continue
         own = f"{record.name}:{kind}{number}"
         gene = qualifiers.get("locus_tag") or qualifiers.get("gene") or own
+        if gene == own and kind == "mRNA":
+            # Nothing ties it to its genes, which its CDS features stand for.
+            continue
         described = {
             column: next(filter(None, map(qualifiers.get, keys)), None)
             for column, keys in _DESCRIPTIONS.items()

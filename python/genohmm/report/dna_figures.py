@@ -12,7 +12,7 @@ from genohmm.report.style import INK, MUTED, PALETTE, WIDTH, styled
 
 _POINTS = 900
 _MIN_GC_WINDOW = 200
-_GREYS = ["#aeb8c2", "#66737f", "#b9b09f"]
+_GREYS = ["#c3cad1", "#9aa5b1", "#c9c2b4"]
 _RANKS_LABELLED = 10
 _BORDERS_DRAWN = 200
 _GENES_NAMED = 45

@@ -9,7 +9,7 @@ from genohmm.report import dna_figures as figures
 from genohmm.report.folder import OutputFolder
 from genohmm.report.page import Section, write_page
 
-_REGIONS_LISTED = 25
+_REGIONS_LISTED = 15
 _REGIONS_DRAWN = 3
 _GENES_LISTED = 8
 
@@ -106,9 +106,9 @@ def _states(result: Segmentation) -> Section:
     )
     return Section(
         "States",
-        "States marked + and - are one composition read on either strand. A composition is "
-        f"atypical if it covers under {TYPICAL_SHARE:.0%} of the genome that the model was fitted "
-        "to, or is the rarest. Telling words are those most in excess of the whole genome's.",
+        "States marked + and - are one composition read on either strand. The rarest are "
+        f"atypical, up to {TYPICAL_SHARE:.0%} of the genome that the model was fitted to. "
+        "Telling words are those most in excess of the whole genome's.",
         [table, figures.lengths_figure(result)],
     )
 

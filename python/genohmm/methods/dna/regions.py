@@ -18,12 +18,13 @@ END_MARGIN = 100
 
 
 def atypical_states(states: NDArray[np.int32], model: HMM) -> list[int]:
-    """The states of the classes that cover little of the genome, given each base's state.
+    """The states of the rarest classes, which together cover little, given each base's state.
 
     The smallest of several classes is always among them, and the largest never.
     """
     shares = class_shares(states, model.classes)
-    rare = (shares < TYPICAL_SHARE) | (shares == shares[shares > 0].min())
+    with_rarer = (shares * (shares <= shares[:, None])).sum(axis=1)
+    rare = (with_rarer < TYPICAL_SHARE) | (shares == shares[shares > 0].min())
     rare[shares.argmax()] = False
     return [state for state, label in enumerate(model.classes) if rare[label]]
 

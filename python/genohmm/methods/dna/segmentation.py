@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from genohmm.errors import InputError
-from genohmm.fit.gibbs import Chain
+from genohmm.fit.gibbs import Chain, fit_gibbs
 from genohmm.io.annotation import annotation_of, read_annotation
 from genohmm.io.sequences import MISSING, SequencePaths, path_list, read_genome
 from genohmm.methods.dna import fitting
@@ -72,14 +72,16 @@ def segment(
     """Segment all records of FASTA, GenBank or EMBL files under one model.
 
     `states` and `order` are chosen by held-out likelihood unless given. `paired` ties the states
-    in reverse-complement pairs, and is the default unless `states` is given. A saved `model` is
-    applied as it is. Genes come from `annotation`, else from the files' own feature tables.
+    in reverse-complement pairs, and is the default unless `states` or `gibbs` is given. A saved
+    `model` is applied as it is. Genes come from `annotation`, else from the files' own features.
     """
     if model is not None and (gibbs or (states, order, paired) != (None, None, None)):
         raise InputError(
             "a saved model is applied as it is: give no states, order, paired or gibbs"
         )
-    paired = states is None if paired is None else paired
+    if paired and gibbs:
+        raise InputError("paired states have no exact Gibbs draw; use gibbs with the plain model")
+    paired = (states is None and not gibbs) if paired is None else paired
     check_shape(states, order, paired)
     for name, value, least in [
         ("starts", starts, 1),
@@ -106,15 +108,15 @@ def segment(
         fit = fitting.fit(genome, shape, starts, rng, progress)
         fitted, converged = fit.model, fit.converged
         if gibbs:
-            chain = fitting.draw(
-                genome,
+            chain = fit_gibbs(
                 fitted,
-                shape,
-                progress,
-                draws=draws,
-                burn_in=burn_in,
-                chains=chains,
-                seed=seed,
+                genome.symbols,
+                draws,
+                burn_in,
+                chains,
+                seed,
+                lengths=genome.lengths,
+                progress=lambda done, _: progress("Sampling", done),
             )
             fitted = chain.model
 

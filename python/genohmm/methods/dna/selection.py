@@ -14,10 +14,15 @@ from genohmm.signal.words import count_words
 
 MAX_STATES = 8
 MAX_ORDER = 5
-# The held-out nats a base that one more class of states, or one more order, has to gain. An order
-# multiplies the parameters by four, whereas a class may describe a hundredth of the genome.
-CLASS_COST = 0.0003
-ORDER_COST = 0.005
+# The held-out nats a base that each step has to gain. An order multiplies the parameters by four,
+# whereas a pair of states may describe one island, a few thousandths of the genome.
+ORDER_COST = 5e-3
+STATE_COST = 3e-4
+PAIR_COST = 2e-5
+# While every class is common, a paired model cannot yet tell what is atypical.
+NO_RARE_CLASS_COST = 6e-4
+# More states must also gain this much in all, which chance seldom gives.
+LEAST_NATS = 8
 
 _FIRST_ORDER = 2
 _SAMPLE_BASES = 1_500_000
@@ -39,6 +44,7 @@ def choose_shape(
     """
     training, held_out = _split(sample_of(genome, _SAMPLE_BASES, rng))
     step = 2 if paired else 1
+    step_cost = max(PAIR_COST if paired else STATE_COST, LEAST_NATS / len(held_out.symbols))
     tried: dict[Shape, float] = {}
     costs: dict[Shape, float] = {}
 
@@ -48,11 +54,9 @@ def choose_shape(
             model = rough_fit(training, shape, rng)
             path, _, log_likelihood = model.decode(held_out.symbols, held_out.lengths)
             tried[shape] = _per_base(log_likelihood, held_out, shape.order)
-            classes = shape.states // step
-            # While every class is common, the model cannot yet tell what is atypical.
+            costs[shape] = step_cost * shape.states / step + ORDER_COST * shape.order
             if paired and class_shares(path, shape.labels).min() >= TYPICAL_SHARE:
-                classes += 2
-            costs[shape] = CLASS_COST * classes + ORDER_COST * shape.order
+                costs[shape] += NO_RARE_CLASS_COST
         return tried[shape] - costs[shape]
 
     def climb(shape: Shape, more_states: int, more_order: int) -> Shape:
@@ -66,8 +70,8 @@ def choose_shape(
 
     # An island too small to move the likelihood of the whole still needs a class of its own.
     shape = Shape(states or (4 if paired else 1), _FIRST_ORDER if order is None else order, paired)
-    # A high order can stand in for missing states, so it is lowered only once they are there.
-    for move in (0, 1), (step, 0), (0, -1):
+    # A high order can stand in for missing states, so it is lowered only once there are several.
+    for move in [(0, 1), (0, -1), (2, 0)] if paired else [(0, 1), (1, 0), (0, -1)]:
         shape = climb(shape, *move)
     rows = [(each.states, each.order, score, each == shape) for each, score in tried.items()]
     return shape, pl.DataFrame(rows, ["states", "order", "held_out", "chosen"], orient="row")

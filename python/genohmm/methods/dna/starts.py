@@ -43,8 +43,12 @@ def starting_model(sample: Sequences, shape: Shape, window: int, rng: np.random.
         count_words([sample.symbols[a:b] for a, b in spans], shape.order + 1) for spans in members
     ]
     transitions = shape.transitions(leave=1 / window)
-    start = np.full(shape.states, 1 / shape.states)
-    return HMM(start, transitions, Markov(_chains(np.array(words, dtype=np.float64), shape)))
+    # Contigs and sampled blocks seldom start in a rare class, so such a class must not cost them.
+    classes = np.take(shape.labels, clusters)
+    start = np.bincount(classes, minlength=shape.states)[shape.labels] + 1
+    return HMM(
+        start / start.sum(), transitions, Markov(_chains(np.array(words, dtype=np.float64), shape))
+    )
 
 
 def _cluster(
