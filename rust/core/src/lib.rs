@@ -1,5 +1,6 @@
 //! The mathematics of genohmm. Knows nothing of Python, files or biology.
 
+pub mod duration;
 pub mod emission;
 pub mod error;
 pub mod infer;

@@ -50,7 +50,7 @@ pub mod engine {
         data::{distinct_rows, word_codes},
         emission::Emission,
         infer::Problem,
-        step::{Step, bridge_gaps, update_rows},
+        step::{Duration, Step, bridge_gaps, update_rows},
     };
 
     /// The instruction sets of this processor, best first. The best is used by default.

@@ -1,9 +1,11 @@
 //! The hidden process of a model, and updates of its probabilities.
 
+use genohmm_core::duration;
 use genohmm_core::emission::Family;
+use genohmm_core::error::Result;
 use genohmm_core::random::generator;
 use genohmm_core::step::powers::Powers;
-use genohmm_core::step::{self, Chain, Gapped};
+use genohmm_core::step::{self, Chain, Gapped, SemiChain};
 use genohmm_core::train::estimator::{Estimator, Sampler};
 use genohmm_core::train::rows::Rows;
 use numpy::{
@@ -29,12 +31,27 @@ pub fn states_of<'a>(path: &'a PyReadonlyArray1<i32>, states: usize) -> PyResult
         .ok_or_else(|| input_error("a path holds a state that does not exist"))
 }
 
+fn chain(start: &PyReadonlyArray1<f64>, transitions: &PyReadonlyArray2<f64>) -> PyResult<Chain> {
+    Chain::new(items(start)?.to_vec(), items(transitions)?.to_vec()).map_err(raise)
+}
+
 #[pymethods]
 impl Step {
     #[staticmethod]
     fn chain(start: PyReadonlyArray1<f64>, transitions: PyReadonlyArray2<f64>) -> PyResult<Self> {
-        let chain = Chain::new(items(&start)?.to_vec(), items(&transitions)?.to_vec());
-        Ok(Self(Box::new(chain.map_err(raise)?)))
+        Ok(Self(Box::new(chain(&start, &transitions)?)))
+    }
+
+    #[staticmethod]
+    fn semi_chain(
+        start: PyReadonlyArray1<f64>,
+        jumps: PyReadonlyArray2<f64>,
+        durations: Vec<PyRef<Duration>>,
+        censored: bool,
+    ) -> PyResult<Self> {
+        let lengths = durations.iter().map(|own| own.0.lengths()).collect();
+        let step = SemiChain::new(chain(&start, &jumps)?, lengths, censored);
+        Ok(Self(Box::new(step.map_err(raise)?)))
     }
 
     /// For observations that lie these numbers of steps apart.
@@ -44,8 +61,7 @@ impl Step {
         transitions: PyReadonlyArray2<f64>,
         gaps: PyReadonlyArray1<u64>,
     ) -> PyResult<Self> {
-        let chain =
-            Chain::new(items(&start)?.to_vec(), items(&transitions)?.to_vec()).map_err(raise)?;
+        let chain = chain(&start, &transitions)?;
         Ok(Self(Box::new(
             Gapped::new(chain, items(&gaps)?).map_err(raise)?,
         )))
@@ -57,14 +73,16 @@ impl Step {
         py: Python<'py>,
         paths: PyReadonlyArray1<'py, i32>,
         lengths: PyReadonlyArray1<'py, i64>,
+        seed: u64,
     ) -> PyResult<Array<'py, f64>> {
+        let mut random = generator(seed, 0);
         let mut rest = states_of(&paths, self.0.states())?;
         let mut statistics = vec![0.0; self.0.statistics_len()];
         for length in data::lengths(&lengths)? {
             let path = rest
                 .split_off(..length)
                 .ok_or_else(|| input_error("the lengths pass the paths' end"))?;
-            self.0.count_path(path, &mut statistics);
+            self.0.count_path(path, &mut random, &mut statistics);
         }
         Ok(statistics.into_pyarray(py))
     }
@@ -85,6 +103,76 @@ impl Step {
     }
 }
 
+#[pyclass(frozen, module = "genohmm._core.engine")]
+pub struct Duration(duration::Duration);
+
+#[pymethods]
+impl Duration {
+    #[staticmethod]
+    fn negative_binomial(successes: usize, p: f64, longest: Option<usize>) -> PyResult<Self> {
+        let family = duration::Duration::negative_binomial(successes, p, longest);
+        Ok(Self(family.map_err(raise)?))
+    }
+
+    #[staticmethod]
+    fn tabulated(pmf: PyReadonlyArray1<f64>) -> PyResult<Self> {
+        let family = duration::Duration::tabulated(items(&pmf)?.to_vec());
+        Ok(Self(family.map_err(raise)?))
+    }
+
+    fn mean(&self) -> f64 {
+        self.0.lengths().mean()
+    }
+
+    /// ln P(D = d) for d from one to `longest`.
+    fn log_pmf<'py>(&self, py: Python<'py>, longest: usize) -> Array<'py, f64> {
+        let lengths = self.0.lengths();
+        let logs: Vec<f64> = (1..=longest)
+            .map(|length| lengths.log_pmf(length))
+            .collect();
+        logs.into_pyarray(py)
+    }
+
+    fn statistics_len(&self) -> usize {
+        self.0.statistics_len()
+    }
+
+    /// New parameters: the most likely ones or, with a seed, a posterior draw.
+    fn update<'py>(
+        &self,
+        statistics: PyReadonlyArray1<'py, f64>,
+        biased: f64,
+        pseudo_count: f64,
+        fixed: PyReadonlyArray1<'py, bool>,
+        seed: Option<u64>,
+    ) -> PyResult<Array<'py, f64>> {
+        let evidence = duration::Evidence {
+            statistics: items(&statistics)?,
+            biased,
+            pseudo_count,
+        };
+        let mask = items(&fixed)?;
+        let new = estimate(seed, |estimator| self.0.update(&evidence, mask, estimator))?;
+        Ok(new.into_pyarray(fixed.py()))
+    }
+}
+
+/// Runs an update that needs nothing but its statistics.
+fn estimate(
+    seed: Option<u64>,
+    update: impl FnOnce(&mut Estimator) -> Result<Vec<f64>>,
+) -> PyResult<Vec<f64>> {
+    let recount = &mut |_: &dyn Family| Ok(Vec::new());
+    let mut estimator = match seed {
+        Some(seed) => Estimator::Draw(Box::new(Sampler {
+            random: generator(seed, 0),
+            recount,
+        })),
+        None => Estimator::Maximum,
+    };
+    update(&mut estimator).map_err(raise)
+}
+
 /// New rows of probabilities from counts: the most likely ones or, with a seed, a posterior draw.
 #[pyfunction]
 #[pyo3(signature = (old, counts, fixed, ties, seed=None))]
@@ -101,18 +189,9 @@ pub fn update_rows<'py>(
         width: old.shape()[1].max(1),
         fixed: items(&fixed)?,
     };
-    let recount = &mut |_: &dyn Family| Ok(Vec::new());
-    let mut estimator = match seed {
-        Some(seed) => Estimator::Draw(Box::new(Sampler {
-            random: generator(seed, 0),
-            recount,
-        })),
-        None => Estimator::Maximum,
-    };
-    Ok(rows
-        .update(items(&counts)?, &ties, &mut estimator)
-        .map_err(raise)?
-        .into_pyarray(py))
+    let counts = items(&counts)?;
+    let new = estimate(seed, |estimator| rows.update(counts, &ties, estimator))?;
+    Ok(new.into_pyarray(py))
 }
 
 /// The single steps within `gaps`, given the pairs of states `across` them: expected or, with a

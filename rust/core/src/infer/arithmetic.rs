@@ -10,6 +10,10 @@ pub const LOG_LEAST_WEIGHT: f64 = -323.0;
 pub const LEAST_TRANSITION: f64 = 1e-80;
 pub const LEAST_TRUSTED: f64 = 1e-60;
 
+/// Scaled smoothing drops smaller posteriors, which keeps subnormal numbers out. It also keeps out
+/// the unbounded backward weights of states that cannot be reached.
+pub const LEAST_POSTERIOR: f64 = 1e-100;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Mode {
     /// Probabilities, rescaled at each position. Fast, but see [`LEAST_TRUSTED`].
@@ -50,16 +54,40 @@ pub trait Arithmetic {
     /// The sum of `term(0)` to `term(terms - 1)`, each of which may be asked for twice.
     fn sum<S: Simd>(simd: S, terms: usize, term: impl FnMut(usize) -> Vector<S>) -> Vector<S>;
 
+    #[inline(always)]
+    fn total<S: Simd>(simd: S, terms: &[Lanes]) -> Vector<S> {
+        Self::sum(
+            simd,
+            terms.len(),
+            #[inline(always)]
+            |index| terms[index].load(simd),
+        )
+    }
+
+    #[inline(always)]
+    fn plus<S: Simd>(simd: S, a: Vector<S>, b: Vector<S>) -> Vector<S> {
+        match Self::MODE {
+            Mode::Scaled => a + b,
+            Mode::Log => a.max(b) + ln(simd, exp(simd, -(a - b).abs()) + 1.0),
+            Mode::Max => a.max(b),
+        }
+    }
+
     /// `a b + c`.
     #[inline(always)]
     fn times_plus<S: Simd>(simd: S, a: Vector<S>, b: Vector<S>, c: Vector<S>) -> Vector<S> {
-        let terms = [Self::times(a, b), c];
-        Self::sum(
-            simd,
-            2,
-            #[inline(always)]
-            |index| terms[index],
-        )
+        Self::plus(simd, Self::times(a, b), c)
+    }
+
+    /// A posterior probability over a weight; zero if either is.
+    #[inline(always)]
+    fn ratio<S: Simd>(simd: S, posterior: Vector<S>, weight: Vector<S>) -> Vector<S> {
+        let ratio = match Self::MODE {
+            Mode::Scaled => posterior / weight,
+            Mode::Log | Mode::Max => ln(simd, posterior) - weight,
+        };
+        let defined = posterior.simd_gt(LEAST_POSTERIOR) & weight.simd_gt(Self::ZERO);
+        defined.select(ratio, splat(simd, Self::ZERO))
     }
 
     #[inline(always)]
@@ -236,7 +264,7 @@ impl<S: Simd> Trust<S> {
     }
 
     #[inline(always)]
-    pub fn holds(&self) -> bool {
-        self.0.simd_ge(LEAST_TRUSTED).all_true()
+    pub fn holds(&self, least: f64) -> bool {
+        self.0.simd_ge(least).all_true()
     }
 }

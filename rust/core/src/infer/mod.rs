@@ -11,6 +11,7 @@ pub mod arithmetic;
 mod backward;
 pub mod codes;
 mod forward;
+mod in_order;
 mod n_best;
 pub mod paths;
 pub mod plan;

@@ -20,6 +20,13 @@ struct Tracer<'a> {
 impl Problem<'_> {
     /// Writes the most probable path, and returns ln P(path, data) for each sequence.
     pub fn viterbi(&self, path: &mut [i32]) -> Result<Vec<f64>> {
+        if self.step.decoder().is_some() {
+            let scores = self.decode_in_order(path)?;
+            if scores.contains(&f64::NEG_INFINITY) {
+                self.forward(self.summing)?.possible()?;
+            }
+            return Ok(scores);
+        }
         let forward = self.forward(Mode::Max)?.possible()?;
         self.trace(&forward, path, None)?;
         Ok(forward.by_sequence())

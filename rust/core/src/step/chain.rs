@@ -37,8 +37,8 @@ pub struct Transitions {
 }
 
 impl Transitions {
-    pub fn new(mode: Mode, states: usize, matrix: &[f64]) -> Self {
-        let convert = |probability| in_mode(mode, probability);
+    pub fn new(mode: Mode, states: usize, matrix: &[f64], floor: f64) -> Self {
+        let convert = |probability| in_mode(mode, probability, floor);
         let mut into = Table::zeros(states, states);
         for to in 0..states {
             for (from, weight) in into.row_mut(to).iter_mut().enumerate() {
@@ -65,11 +65,11 @@ impl Transitions {
     }
 }
 
-/// A transition probability in the numbers of an arithmetic.
-pub fn in_mode(mode: Mode, probability: f64) -> f64 {
+/// A transition probability in the numbers of an arithmetic. Scaled, it is zero or at least `floor`.
+pub fn in_mode(mode: Mode, probability: f64, floor: f64) -> f64 {
     match mode {
         Mode::Scaled if probability == 0.0 => 0.0,
-        Mode::Scaled => probability.max(LEAST_TRANSITION),
+        Mode::Scaled => probability.max(floor),
         Mode::Log | Mode::Max => probability.ln(),
     }
 }
@@ -152,13 +152,33 @@ impl Chain {
         })
     }
 
+    fn transitions(&self, mode: Mode) -> &Transitions {
+        self.transitions[mode as usize]
+            .get_or_init(|| Transitions::new(mode, self.states(), &self.matrix, LEAST_TRANSITION))
+    }
+
     pub fn matrix(&self) -> &[f64] {
         &self.matrix
     }
 
-    fn transitions(&self, mode: Mode) -> &Transitions {
-        self.transitions[mode as usize]
-            .get_or_init(|| Transitions::new(mode, self.states(), &self.matrix))
+    /// Adds the first states and the transitions of a smoothed batch.
+    pub fn count(
+        &self,
+        transitions: &Transitions,
+        batch: &Batch,
+        trellis: &Trellis,
+        statistics: &mut [f64],
+    ) {
+        let (states, scaled) = (self.states(), trellis.mode == Mode::Scaled);
+        let (first, counts) = statistics.split_at_mut(states);
+        add_first_states(batch, trellis, first);
+        let before = &trellis.forward[..batch.steps * states];
+        let (after, operator) = (&trellis.emissions[states..], &transitions.forward);
+        if scaled {
+            vectorised!(simd => operator.count::<_, Scaled>(simd, states, &self.matrix, before, after, counts));
+        } else {
+            vectorised!(simd => operator.count::<_, Log>(simd, states, &self.matrix, before, after, counts));
+        }
     }
 }
 
@@ -216,15 +236,8 @@ impl Step for Chain {
         } else {
             kernel!(Log, states, simd, k => recursion::smooth::<_, Log>(simd, k, &mut &*transitions, batch, trellis, carry));
         }
-        let Some(statistics) = statistics else { return };
-        let (first, counts) = statistics.split_at_mut(states);
-        add_first_states(batch, trellis, first);
-        let before = &trellis.forward[..batch.steps * states];
-        let (after, operator) = (&trellis.emissions[states..], &transitions.forward);
-        if scaled {
-            vectorised!(simd => operator.count::<_, Scaled>(simd, states, &self.matrix, before, after, counts));
-        } else {
-            vectorised!(simd => operator.count::<_, Log>(simd, states, &self.matrix, before, after, counts));
+        if let Some(statistics) = statistics {
+            self.count(transitions, batch, trellis, statistics);
         }
     }
 
@@ -235,7 +248,7 @@ impl Step for Chain {
         }));
     }
 
-    fn count_path(&self, path: &[i32], statistics: &mut [f64]) {
+    fn count_path(&self, path: &[i32], _: &mut Random, statistics: &mut [f64]) {
         let (first, counts) = statistics.split_at_mut(self.states());
         let mut previous = None;
         for run in path.chunk_by(|a, b| a == b) {

@@ -7,7 +7,9 @@ use super::powers::Powers;
 use super::recursion::{self, Moves};
 use super::{Step, Trellis};
 use crate::error::Result;
-use crate::infer::arithmetic::{Arithmetic, Log, Max, Mode, Scaled, in_arithmetic};
+use crate::infer::arithmetic::{
+    Arithmetic, LEAST_TRANSITION, Log, Max, Mode, Scaled, in_arithmetic,
+};
 use crate::infer::plan::Batch;
 use crate::parallel::Cancel;
 use crate::random::Random;
@@ -48,7 +50,7 @@ impl Gapped {
                 for (weight, &probability) in
                     table.row_mut(gap).iter_mut().zip(self.powers.matrix(gap))
                 {
-                    *weight = in_mode(trellis.mode, probability);
+                    *weight = in_mode(trellis.mode, probability, LEAST_TRANSITION);
                 }
             }
             table
@@ -228,8 +230,8 @@ impl Step for Gapped {
         in_arithmetic!(trellis.mode, A => vectorised!(simd => recursion::trace::<_, A>(simd, self.states(), moves, batch, trellis, carry, path)));
     }
 
-    fn count_path(&self, path: &[i32], statistics: &mut [f64]) {
-        self.chain.count_path(path, statistics);
+    fn count_path(&self, path: &[i32], random: &mut Random, statistics: &mut [f64]) {
+        self.chain.count_path(path, random, statistics);
     }
 
     fn simulate(&self, random: &mut Random, path: &mut [i32], cancel: &Cancel) -> Result<()> {

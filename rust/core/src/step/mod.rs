@@ -5,9 +5,11 @@ mod gapped;
 pub mod operator;
 pub mod powers;
 mod recursion;
+mod semi;
 
 pub use chain::Chain;
 pub use gapped::Gapped;
+pub use semi::SemiChain;
 
 use crate::error::Result;
 use crate::infer::arithmetic::{Arithmetic, Max, Mode, Scaled};
@@ -58,10 +60,28 @@ pub trait Step: Send + Sync {
     /// vector that the path passes through, and moves as in `smooth`.
     fn trace(&self, batch: &Batch, trellis: &mut Trellis, carry: &mut Lanes, path: &mut [Lanes]);
 
-    /// Adds the statistics of one sequence whose states are known.
-    fn count_path(&self, path: &[i32], statistics: &mut [f64]);
+    /// For a step whose best path is not the best through its carried vector. It then never
+    /// meets `Mode::Max`.
+    fn decoder(&self) -> Option<Box<dyn Decoder + '_>> {
+        None
+    }
+
+    /// Adds the statistics of one sequence whose states are known. Whatever else they depend on
+    /// is drawn from its posterior.
+    fn count_path(&self, path: &[i32], random: &mut Random, statistics: &mut [f64]);
 
     fn simulate(&self, random: &mut Random, path: &mut [i32], cancel: &Cancel) -> Result<()>;
+}
+
+/// Finds the best path of one sequence after another.
+pub trait Decoder {
+    fn open(&mut self, length: usize);
+
+    /// Takes the next position.
+    fn push(&mut self, log_densities: &[f64]);
+
+    /// Writes the path, and returns ln P(path, data).
+    fn close(&mut self, path: &mut [i32]) -> f64;
 }
 
 /// What a batch's forward run leaves for the backward one. Arrays run over steps, then states.
@@ -81,6 +101,8 @@ pub struct Trellis {
     pub gaps: Vec<Codes>,
     /// As long as the carried vector.
     pub scratch: Vec<Lanes>,
+    /// What a semi-Markov step keeps of each state.
+    tracks: Vec<semi::Track>,
 }
 
 impl Trellis {
@@ -97,6 +119,7 @@ impl Trellis {
             posterior: Vec::new(),
             gaps: Vec::new(),
             scratch: vector,
+            tracks: Vec::new(),
         }
     }
 

@@ -2,13 +2,9 @@
 //! states `k` so that it can be compiled for a fixed one.
 
 use super::{Trellis, at_least, choose};
-use crate::infer::arithmetic::{Arithmetic, Mode, Scaled, Trust};
+use crate::infer::arithmetic::{Arithmetic, LEAST_POSTERIOR, LEAST_TRUSTED, Mode, Scaled, Trust};
 use crate::infer::plan::Batch;
 use crate::simd::*;
-
-/// Scaled smoothing drops smaller posteriors, which keeps subnormal numbers out. It also keeps out
-/// the unbounded backward weights of states that cannot be reached.
-const LEAST_POSTERIOR: f64 = 1e-100;
 
 /// The transitions after each step of a batch. Methods must be `#[inline(always)]`.
 pub trait Moves {
@@ -101,7 +97,7 @@ pub fn forward<S: Simd, A: Arithmetic>(
         for norm in &*norms {
             trust.watch(norm.load(simd));
         }
-        if !trust.holds() {
+        if !trust.holds(LEAST_TRUSTED) {
             return None;
         }
     }

@@ -57,10 +57,14 @@ impl Estimator<'_> {
         self.shares(&mut counts).then_some(counts[0])
     }
 
-    fn gamma(&mut self, shape: f64) -> Option<f64> {
-        let Self::Draw(sampler) = self else {
-            return None;
-        };
-        Some(sampler.random.sample(Gamma::new(shape, 1.0).ok()?))
+    pub fn gamma(&mut self, shape: f64) -> Option<f64> {
+        Some(self.random()?.sample(Gamma::new(shape, 1.0).ok()?))
+    }
+
+    pub fn random(&mut self) -> Option<&mut Random> {
+        match self {
+            Self::Maximum => None,
+            Self::Draw(sampler) => Some(&mut sampler.random),
+        }
     }
 }

@@ -1,5 +1,6 @@
 //! From statistics to parameters.
 
+pub mod arms;
 pub mod estimator;
 pub mod metropolis;
 pub mod rows;
