@@ -89,3 +89,39 @@ def observe(model, length, seed=0, missing=0.0):
         type(model.emission), np.nan if x.dtype.kind == "f" else -1
     )
     return x
+
+
+DURATIONS = ["geometric", "unbounded", "truncated", "tabulated", "gaps", "thin tail", "certain"]
+
+
+def random_duration(kind, longest, random):
+    r, p = int(random.integers(1, min(longest, 6) + 1)), random.uniform(0.5, 1) / longest**0.7
+    weights = random.uniform(0.1, 1, longest)
+    match kind:
+        case "geometric":
+            return gh.GeometricDuration(p)
+        case "unbounded":
+            return gh.NegativeBinomialDuration(r, p)
+        case "truncated":
+            return gh.NegativeBinomialDuration(r, p, longest)
+        case "certain":
+            return gh.NegativeBinomialDuration(r, 1.0, random.choice([None, longest]))
+        case "gaps":
+            weights *= (random.random(longest) < 0.5) & (np.arange(longest) > longest / 3)
+            weights[random.integers(longest // 2, longest)] = 1
+        case "thin tail":
+            weights *= np.logspace(0, -320, longest)
+    return gh.TabulatedDuration(weights / weights.sum())
+
+
+def random_hsmm(kinds, longest=8, family="Gaussian", topology="dense", edges="censored", seed=0):
+    """With a state for each of the `kinds` of duration."""
+    random, states = np.random.default_rng(seed), len(kinds)
+    jumps = random_transitions(topology, states, random) * (1 - np.eye(states))
+    return gh.HSMM(
+        random.dirichlet(np.ones(states)),
+        jumps / jumps.sum(axis=1, keepdims=True),
+        random_emission(family, states, random),
+        [random_duration(kind, longest, random) for kind in kinds],
+        edges,
+    )

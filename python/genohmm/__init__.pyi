@@ -11,6 +11,9 @@ from .fit.gibbs import fit_gibbs as fit_gibbs
 from .fit.learn import learn as learn
 from .fit.prior import Prior as Prior
 from .model.data import Coded as Coded
+from .model.durations import GeometricDuration as GeometricDuration
+from .model.durations import NegativeBinomialDuration as NegativeBinomialDuration
+from .model.durations import TabulatedDuration as TabulatedDuration
 from .model.emissions.continuous import Gaussian as Gaussian
 from .model.emissions.continuous import Logistic as Logistic
 from .model.emissions.continuous import MultivariateGaussian as MultivariateGaussian
@@ -23,6 +26,7 @@ from .model.emissions.external import Precomputed as Precomputed
 from .model.emissions.symbols import Categorical as Categorical
 from .model.emissions.symbols import Markov as Markov
 from .model.hmm import HMM as HMM
+from .model.hsmm import HSMM as HSMM
 from .model.storage import load as load
 from .signal.words import count_words as count_words
 from .threads import get_threads as get_threads

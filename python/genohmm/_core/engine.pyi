@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from genohmm.model.data import Data
 
 __all__ = [
+    "Duration",
     "Emission",
     "Problem",
     "Step",
@@ -37,12 +38,34 @@ class Emission:
     def simulate(self, path: _Path, seed: int, out: _Floats) -> None: ...
 
 @final
+class Duration:
+    @staticmethod
+    def negative_binomial(successes: int, p: float, longest: int | None) -> Duration: ...
+    @staticmethod
+    def tabulated(pmf: _Floats) -> Duration: ...
+    def mean(self) -> float: ...
+    def log_pmf(self, longest: int) -> _Floats: ...
+    def statistics_len(self) -> int: ...
+    def update(
+        self,
+        statistics: _Floats,
+        biased: float,
+        pseudo_count: float,
+        fixed: NDArray[np.bool_],
+        seed: int | None,
+    ) -> _Floats: ...
+
+@final
 class Step:
     @staticmethod
     def chain(start: _Floats, transitions: _Floats) -> Step: ...
     @staticmethod
     def gapped(start: _Floats, transitions: _Floats, gaps: NDArray[np.uint64]) -> Step: ...
-    def count_paths(self, paths: _Path, lengths: NDArray[np.int64]) -> _Floats: ...
+    @staticmethod
+    def semi_chain(
+        start: _Floats, jumps: _Floats, durations: Sequence[Duration], censored: bool
+    ) -> Step: ...
+    def count_paths(self, paths: _Path, lengths: NDArray[np.int64], seed: int) -> _Floats: ...
     def simulate(self, length: int, seed: int) -> _Path: ...
 
 @final

@@ -19,8 +19,9 @@ class Constraints:
     """Whatever is given here, probabilities that are zero in the starting model stay zero.
 
     Args:
-        fixed: Parameters that keep their values: "start", "transitions", "emission", or one of
-            the emission's own, such as "variances". A mapping gives a mask for each instead.
+        fixed: Parameters that keep their values: "start", "transitions", "emission",
+            "durations", or one of their own, such as "variances" or "durations[0].pmf". A mapping
+            gives a mask for each instead.
         tied_transitions: Groups of (from, to) entries that are one parameter. Rows that share a
             group must share all their groups with other rows, and fix equally much.
         tied_emissions: Groups of states with one emission, estimated from all of them.
@@ -115,6 +116,8 @@ class Freedom:
             if mask.any()
         }
         total = len(frozenset().union(*rows)) - len(rows) + max(int((~fixed["start"]).sum()) - 1, 0)
+        for name, duration in model.named_durations.items():
+            total += max(int((~fixed[name]).sum()) - (duration.domain is Domain.SIMPLEX), 0)
         if not isinstance(model.emission, Emission):
             return total + (
                 0 if self.fixes_emission else getattr(model.emission, "n_parameters", 0)
@@ -126,11 +129,15 @@ class Freedom:
         """Whether renumbering the states by `order` leaves every constraint as it is."""
         if self.reshapes_start or -1 in self.estimates:
             return False
+        families, own = [duration.family for duration in model.durations], [*model.named_durations]
+        if any(family != families[state] for family, state in zip(families, order, strict=False)):
+            return False
         permuted = model.permute(order).parameters
         masks = {
             n: m[np.ix_(order, order)] if n == "transitions" else m[order]
             for n, m in self.fixed.items()
-        }
+            if n not in own
+        } | {name: self.fixed[own[state]] for name, state in zip(own, order, strict=False)}
         return all(
             np.array_equal(mask, masks[name])
             and np.array_equal(model.parameters[name][mask], permuted[name][mask])
@@ -158,13 +165,20 @@ def _fixed_masks(
     own = list(model.emission.parameters) if isinstance(model.emission, Emission) else []
     wanted = fixed if isinstance(fixed, Mapping) else dict.fromkeys(_names(fixed), True)
     for name, given in wanted.items():
+        if name == "durations" and model.durations:
+            by_state = _mask(name, given, model.start.shape)
+            for target, is_fixed in zip(model.named_durations, by_state, strict=True):
+                masks[target] |= is_fixed
+            continue
         if name != "emission" and name not in values:
             raise InputError(f"cannot fix {name!r}: the model has emission, {', '.join(values)}")
         for target in own if name == "emission" else [name]:
-            mask, shape = np.asarray(given), values[target].shape
-            if mask.dtype != bool or mask.shape != shape[: mask.ndim]:
-                raise InputError(
-                    f"the mask for {target} must be boolean, of shape {shape} or one a state"
-                )
-            masks[target] |= mask.reshape(mask.shape + (1,) * (len(shape) - mask.ndim))
+            masks[target] |= _mask(target, given, values[target].shape)
     return masks
+
+
+def _mask(name: str, given: ArrayLike, shape: tuple[int, ...]) -> NDArray[np.bool_]:
+    mask = np.asarray(given)
+    if mask.dtype != bool or mask.shape != shape[: mask.ndim]:
+        raise InputError(f"the mask for {name} must be boolean, of shape {shape} or one a state")
+    return np.broadcast_to(mask.reshape(mask.shape + (1,) * (len(shape) - mask.ndim)), shape)

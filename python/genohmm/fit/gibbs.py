@@ -1,6 +1,6 @@
 """The Gibbs driver: paths and parameters drawn in turn, in several chains."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic
 
@@ -74,7 +74,7 @@ class Chain(Generic[M]):
             raise InputError(f"level must lie between 0 and 1, not {level!r}")
         arrays = self.draws.items()
         names = [
-            f"{name}{list(index)}"
+            f"{name}{list(index) or ''}"
             for name, values in arrays
             for index in np.ndindex(values.shape[2:])
         ]
@@ -199,4 +199,4 @@ def fit_gibbs(
 def _proper(prior: Prior, emission: object) -> Prior:
     if not isinstance(emission, Emission) or has_probabilities(emission) or np.any(prior.emission):
         return prior
-    return Prior(prior.start, prior.transitions, DEFAULT_PSEUDO_OBSERVATIONS, prior.centre)
+    return replace(prior, emission=DEFAULT_PSEUDO_OBSERVATIONS)

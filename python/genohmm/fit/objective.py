@@ -13,8 +13,10 @@ from genohmm.fit.prior import Evidence, Prior, PseudoData
 from genohmm.model.base import Method, Model
 from genohmm.model.checks import Floats
 from genohmm.model.data import Data
+from genohmm.model.durations import Duration
 from genohmm.model.emissions.base import Emission
 from genohmm.model.emissions.external import CustomEmission
+from genohmm.model.hsmm import HSMM
 
 M = TypeVar("M", bound=Model)
 
@@ -24,7 +26,7 @@ class Statistics:
     """Expected counts. Those of separate data under one model add."""
 
     log_likelihood: float
-    step: Floats  # first states (K), then transitions (K x K)
+    step: Floats  # first states (K), transitions (K x K), then each duration's own
     emission: Floats  # in the family's own layout; for a custom emission, the posterior
 
     def __add__(self, other: "Statistics") -> "Statistics":
@@ -105,7 +107,7 @@ class Objective:
                 else np.empty(0)
             )
         if (gaps := self.data.gaps) is None:
-            counts = model.step.count_paths(path, self.data.lengths)
+            counts = model.step.count_paths(path, self.data.lengths, _seed(random))
         else:
             counts = gaps.drawn_steps(path, self.data.lengths, model.transitions, _seed(random))
         statistics = Statistics(score, counts, tally)
@@ -136,6 +138,8 @@ class Objective:
             ),
             emission=emission,
         )
+        if isinstance(model, HSMM):
+            updated = updated.replace(durations=self._update_durations(model, statistics, random))
         if "start" in self.freedom.stationary:
             updated = updated.replace(start=updated.stationary())
         if "initial" in self.freedom.stationary:
@@ -153,6 +157,24 @@ class Objective:
         return engine.update_rows(
             rows, counts, fixed, ties, _seed(random) if random else None
         ).reshape(old.shape)
+
+    def _update_durations(
+        self, model: HSMM, statistics: Statistics, random: np.random.Generator | None
+    ) -> list[Duration]:
+        states, updated = model.n_states, []
+        under_way = statistics.first_states(states) * (model.edges == "censored")
+        rest = statistics.step[states + states**2 :]
+        for state, (name, duration) in enumerate(model.named_durations.items()):
+            own, rest = np.split(rest, [duration.native.statistics_len()])
+            values = duration.native.update(
+                own,
+                under_way[state],
+                self.prior.durations[state],
+                np.ravel(self.freedom.fixed[name]),
+                _seed(random) if random else None,
+            )
+            updated.append(duration.with_values(values))
+        return updated
 
     def _update_emission(
         self,

@@ -25,12 +25,15 @@ class Prior:
             `centre`, an emission of probabilities gets that many of each outcome, and any other
             gets them from the distribution of all the data.
         centre: An emission like the model's, for those observations to come from.
+        durations: Added to each entry of a table of lengths, and to the successes and the failures
+            behind a `p`; a number or (K,).
     """
 
     start: ArrayLike = 0.0
     transitions: ArrayLike = 0.0
     emission: ArrayLike = 0.0
     centre: Emission | None = None
+    durations: ArrayLike = 0.0
 
 
 def has_probabilities(emission: Emission) -> bool:
@@ -64,12 +67,13 @@ class PseudoData:
             name: _counts(name, getattr(prior, name), model.parameters[name].shape)
             for name in ("start", "transitions")
         }
+        self.durations = _counts("durations", prior.durations, model.start.shape)
         self.evidence: list[Evidence] = []
         states = list(range(model.n_states))
         # States that share an emission share one prior too.
         strengths = _counts("emission", prior.emission, (len(states),)) * np.equal(leaders, states)
         self._distinguishes = prior.centre is not None or any(
-            np.ptp(c) for c in (strengths, self.counts["start"])
+            np.ptp(c) for c in (strengths, self.counts["start"], self.durations)
         )
         if not strengths.any():
             return
@@ -101,6 +105,12 @@ class PseudoData:
                 used = (counts > 0) & ~fixed[name]
                 with np.errstate(divide="ignore"):
                     total += float(counts[used] @ np.log(model.parameters[name][used]))
+        for count, (name, own) in zip(self.durations, model.named_durations.items(), strict=False):
+            if count:
+                free = own.values[~fixed[name]]
+                with np.errstate(divide="ignore"):
+                    shares = free if own.domain is Domain.SIMPLEX else free * (1 - free)
+                    total += count * np.log(shares).sum()
         for rows, weights, _ in self.evidence:
             total += weights[weights > 0] @ model.emission.log_densities(rows)[weights > 0]
         return float(total)

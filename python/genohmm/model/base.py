@@ -14,6 +14,7 @@ from genohmm._core import engine
 from genohmm.errors import InputError
 from genohmm.model.checks import MAX_STATES, Domain, Floats, parameter, seed_of, whole_number
 from genohmm.model.data import Array, Data, Sequences
+from genohmm.model.durations import Duration
 from genohmm.model.emissions.base import Emission
 from genohmm.model.emissions.external import CustomEmission, Precomputed, prepare_raw
 from genohmm.model.gaps import Gaps
@@ -59,6 +60,7 @@ class Model(Immutable, ABC):
     start: Floats
     transitions: Floats
     emission: Any  # an `AnyEmission`; left open so that `model.emission.means` needs no cast
+    durations: tuple[Duration, ...] = ()  # one for each state of a semi-Markov model
     names: tuple[str, ...] | None
     labels: NDArray[np.int32] | None
     metadata: dict[str, Any]
@@ -114,6 +116,11 @@ class Model(Immutable, ABC):
     def classes(self) -> list[int]:
         """Each state's class. Without `labels`, each is its own."""
         return list(range(self.n_states)) if self.labels is None else self.labels.tolist()
+
+    @property
+    def named_durations(self) -> dict[str, Duration]:
+        """Each duration, by the name that it has among the `parameters`."""
+        return {f"durations[{state}].{own.fitted}": own for state, own in enumerate(self.durations)}
 
     @property
     def parameters(self) -> dict[str, Floats]:

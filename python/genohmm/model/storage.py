@@ -10,11 +10,13 @@ import numpy as np
 from genohmm.atomic import replacing
 from genohmm.errors import InputError
 from genohmm.model.base import Model
+from genohmm.model.durations import GeometricDuration, NegativeBinomialDuration, TabulatedDuration
 from genohmm.model.emissions.continuous import Gaussian, Logistic, MultivariateGaussian
 from genohmm.model.emissions.counts import Bernoulli, Binomial, NegativeBinomial, Poisson
 from genohmm.model.emissions.external import Precomputed
 from genohmm.model.emissions.symbols import Categorical, Markov
 from genohmm.model.hmm import HMM
+from genohmm.model.hsmm import HSMM
 from genohmm.model.immutable import Immutable
 
 FORMAT = "genohmm-model"
@@ -24,6 +26,10 @@ _KINDS: dict[str, type[Immutable]] = {
     kind.__name__: kind
     for kind in (
         HMM,
+        HSMM,
+        GeometricDuration,
+        NegativeBinomialDuration,
+        TabulatedDuration,
         Bernoulli,
         Binomial,
         Categorical,

@@ -102,7 +102,7 @@ pub struct Trellis {
     /// As long as the carried vector.
     pub scratch: Vec<Lanes>,
     /// What a semi-Markov step keeps of each state.
-    tracks: Vec<semi::Track>,
+    pub tracks: Vec<semi::Track>,
 }
 
 impl Trellis {
