@@ -216,7 +216,9 @@ def fit_em(
         model, model.prepare(x, lengths, labels, positions), constraints, prior, method
     )
     # Conditional training takes long steps of its own.
-    climb = Climb(model, objective, max_iter=max_iter, tol=tol, accelerate=accelerate and not conditional)
+    climb = Climb(
+        model, objective, max_iter=max_iter, tol=tol, accelerate=accelerate and not conditional
+    )
     fit = climb.finish(progress)
     climb.warn()
     return fit

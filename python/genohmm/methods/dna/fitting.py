@@ -16,10 +16,10 @@ from genohmm.progress import Progress
 
 # Too little to move a fit, and enough that a saved model finds no other genome impossible.
 _PRIOR = Prior(transitions=1e-3, emission=0.1)
-# The scales, in bases, at which starting models look for differences.
-_OPERON, _GENE, _SPACER = 3000, 1000, 300
+# The scales at which starting models look for differences: genes, operons and gaps between genes.
+_WINDOWS = (1000, 3000, 300)
 _RACE_BASES = 1_000_000, 3_000_000
-_SAMPLE_BLOCK_BASES = 3000
+_SAMPLE_BLOCK_BASES = 10_000
 _TOLERANCE_A_BASE = 1e-6
 _ROUGH_PASSES = 5
 _MAX_PASSES = 300
@@ -37,7 +37,7 @@ def sample_of(genome: Sequences, bases: int, rng: np.random.Generator) -> Sequen
 
 def rough_fit(sample: Sequences, shape: Shape, rng: np.random.Generator) -> HMM:
     """A few passes from one start: enough to compare shapes."""
-    model = starting_model(sample, shape, _OPERON if shape.paired else _GENE, rng)
+    model = starting_model(sample, shape, _WINDOWS[0], rng)
     objective = _objective(model, sample, shape)
     return Climb(model, objective, max_iter=_ROUGH_PASSES, tol=_tolerance(sample)).finish().model
 
@@ -47,8 +47,7 @@ def fit(
 ) -> Fit[HMM]:
     """Races `starts` models on a sample, and runs the winner to convergence on everything."""
     sample = sample_of(genome, int(np.clip(len(genome.symbols) // 4, *_RACE_BASES)), rng)
-    windows = cycle([_OPERON, _GENE] if shape.paired else [_GENE, _OPERON, _SPACER])
-    models = [starting_model(sample, shape, size, rng) for size in islice(windows, starts)]
+    models = [starting_model(sample, shape, size, rng) for size in islice(cycle(_WINDOWS), starts)]
     winner = race(
         models,
         _objective(models[0], sample, shape),
