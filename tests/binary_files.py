@@ -26,6 +26,6 @@ def binary_text(cell, chrom, marks, rows):
 
 
 def save(folder, name, content):
-    folder.mkdir(exist_ok=True)
+    folder.mkdir(parents=True, exist_ok=True)
     (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
     return folder / name

@@ -27,6 +27,6 @@ def bed_text(
     chrom: str,
     borders: NDArray[np.int64],
     states: NDArray[np.uint16],
-    scores: NDArray[np.uint16],
+    scores: NDArray[np.uint16] | None,
     names: Sequence[str],
 ) -> bytes: ...

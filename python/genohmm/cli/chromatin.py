@@ -161,6 +161,9 @@ def segment(
     chrom_sizes: Path | None = None,
     posteriors: Flag = False,
     browser: Flag = False,
+    drop_extra_marks: Flag = False,
+    labels: Path | None = None,
+    colours: Annotated[Path | None, Parameter(alias="--colors")] = None,
     shared: Shared = DEFAULTS,
 ) -> None:
     """Segment binarised marks with a saved model.
@@ -179,6 +182,12 @@ def segment(
         Also write a bigWig of each state's posterior probability.
     browser
         Also write the segments as coloured tracks for a genome browser.
+    drop_extra_marks
+        Leave out the marks that the model lacks, instead of refusing them.
+    labels
+        Rows of state and label, such as those published with a model.
+    colours
+        Rows of state and r,g,b.
     """
     from genohmm.report.chromatin import write_states
 
@@ -190,6 +199,9 @@ def segment(
         binary_dir,
         bin_size=bin_size,
         chrom_sizes=chrom_sizes,
+        drop_extra_marks=drop_extra_marks,
+        labels=labels,
+        colours=colours,
     )
 
 
@@ -237,3 +249,65 @@ def enrich(
         flank=flank,
         step=step,
     )
+
+
+@app.command(help_epilogue=example("genohmm chromatin select binary/ --max-states 25"))
+def select(
+    binary_dir: Path,
+    /,
+    *,
+    min_states: int = 2,
+    max_states: int = 25,
+    starts: int = 3,
+    bin_size: int | None = None,
+    chrom_sizes: Path | None = None,
+    shared: Shared = DEFAULTS,
+) -> None:
+    """Learn a model of each size in a range, and score them by BIC.
+
+    Parameters
+    ----------
+    binary_dir
+        A folder of ChromHMM's binary files, or one such file.
+    min_states
+        The smallest model's states.
+    max_states
+        The largest model's states.
+    starts
+        Random starts for each size in the first stage.
+    bin_size
+        In bases. By default what the data record, else 200.
+    chrom_sizes
+        Chromosome lengths, to check the bins against and to cut the last segments.
+    """
+    from genohmm.report.chromatin_models import write_selection
+
+    shared.run(
+        "chromatin select",
+        chromatin.select,
+        write_selection,
+        binary_dir,
+        min_states=min_states,
+        max_states=max_states,
+        starts=starts,
+        bin_size=bin_size,
+        chrom_sizes=chrom_sizes,
+    )
+
+
+@app.command(
+    help_epilogue=example("genohmm chromatin compare a/model.json b/model.json model_15.txt")
+)
+def compare(reference: Path, models: Paths, /, *, shared: Shared = DEFAULTS) -> None:
+    """Match the states of other models to those of a reference, by their marks.
+
+    Parameters
+    ----------
+    reference
+        A model.json, or ChromHMM's model_K.txt or emissions_K.txt.
+    models
+        More such files.
+    """
+    from genohmm.report.chromatin_models import write_comparison
+
+    shared.run("chromatin compare", chromatin.compare, write_comparison, reference, models)

@@ -32,15 +32,18 @@ class MarkedChromosome:
     def __str__(self) -> str:
         return str(self.path or f"{self.cell} {self.chrom}")
 
-    def with_marks(self, marks: tuple[str, ...]) -> Self:
+    def with_marks(self, marks: tuple[str, ...], drop_others: bool = False) -> Self:
         """With exactly these columns, matched by name in any letter case. New ones are missing."""
         if marks == self.marks:
             return self
         column_of = {mark.casefold(): column for column, mark in enumerate(marks)}
-        if extra := [mark for mark in self.marks if mark.casefold() not in column_of]:
+        extra = [mark for mark in self.marks if mark.casefold() not in column_of]
+        if len(extra) == len(self.marks) or (extra and not drop_others):
             raise InputError(f"{self}: the model lacks {some(extra)}; its marks are {some(marks)}")
         rows = np.full((len(self.bins.rows), len(marks)), MISSING, np.uint8)
-        rows[:, [column_of[mark.casefold()] for mark in self.marks]] = self.bins.rows
+        for mark, values in zip(self.marks, self.bins.rows.T, strict=True):
+            if mark not in extra:
+                rows[:, column_of[mark.casefold()]] = values
         return replace(self, marks=marks, bins=Coded(self.bins.codes, rows))
 
     def missing_marks(self) -> list[str]:
@@ -71,11 +74,13 @@ class BinaryMarks:
         """The observations, for the engine."""
         return [part.bins for part in self.chromosomes]
 
-    def with_marks(self, marks: Sequence[str]) -> Self:
+    def with_marks(self, marks: Sequence[str], drop_others: bool = False) -> Self:
         """With exactly these columns. Warns of those that a file lacks, which become missing."""
         wanted = tuple(marks)
-        aligned = tuple(part.with_marks(wanted) for part in self.chromosomes)
-        for cell in dict.fromkeys(p.cell for p in self.chromosomes if len(p.marks) < len(wanted)):
+        aligned = tuple(part.with_marks(wanted, drop_others) for part in self.chromosomes)
+        names = {mark.casefold() for mark in wanted}
+        short = (p for p in self.chromosomes if names - {mark.casefold() for mark in p.marks})
+        for cell in dict.fromkeys(part.cell for part in short):
             lacking = {m: None for p in aligned if p.cell == cell for m in p.missing_marks()}
             message = f"{cell} has no data for {some(lacking)}; taken as missing, not as absent"
             warnings.warn(message, InputWarning, stacklevel=2)

@@ -2,8 +2,10 @@
 
 import math
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,25 +25,81 @@ _TITLE_LINES = 10
 _SUM_TOLERANCE = 1e-3
 
 
+class ModelFile(NamedTuple):
+    model: HMM
+    course: tuple[float, int] | None
+    """The log-likelihood and iteration in a model_K.txt's first line, if it has them."""
+
+
+class Emissions(NamedTuple):
+    states: list[str]
+    marks: list[str]
+    probs: NDArray[np.float64]
+    """(states, marks)"""
+
+    @classmethod
+    def of(cls, model: HMM) -> "Emissions":
+        return cls(state_names(model), list(model.metadata["marks"]), model.emission.probs)
+
+
+def order_letter(model: HMM) -> str:
+    """Its key in `ORDERS`."""
+    return str(model.metadata.get("order", "E"))
+
+
+def state_names(model: HMM) -> list[str]:
+    """The model's own, else E1, E2 and so on."""
+    return list(model.names or (f"{order_letter(model)}{n + 1}" for n in range(model.n_states)))
+
+
 def read_chromatin_model(path: str | os.PathLike[str]) -> HMM:
     """Read our model.json or ChromHMM's model_K.txt, whatever its name."""
-    path = Path(path)
+    return read_model_file(Path(path)).model
+
+
+def read_model_file(path: Path) -> ModelFile:
+    """`read_chromatin_model`, with what the file says of the fit."""
     content = native.read_start(path, _MAX_BYTES)
     if not content.lstrip().startswith(b"{"):
         return _parse(path, content.decode(errors="replace").splitlines())
     model = load(path)
     if not (isinstance(model, HMM) and model.metadata and "marks" in model.metadata):
         raise InputError.at(path, "it is a genohmm model, but not one of chromatin states")
-    return model
+    return ModelFile(model, None)
 
 
-def write_chromhmm_model(
-    path: Path, model: HMM, log_likelihood: float | None = None, iteration: int = 0
-) -> None:
+def read_emissions(path: Path) -> Emissions:
+    """Read a table such as emissions_K.txt, or the emissions of a model."""
+    content = native.read_start(path, _MAX_BYTES)
+    rows = _rows(content.decode(errors="replace").splitlines())
+    for _, header in islice(rows, _TITLE_LINES):
+        if header[0].lower().startswith("state") and len(header) > 1:
+            break
+    else:
+        return Emissions.of(read_chromatin_model(path))
+    if "from" in header[0]:
+        raise InputError.at(path, "expected emissions, but it is a table of transitions")
+    # Where spaces separate the fields, they also split the corner, "State (Emission order)".
+    marks = header[3:] if header[1].startswith("(") else header[1:]
+    states, probs = [], []
+    for number, (state, *values) in rows:
+        try:
+            if len(values) != len(marks):
+                raise ValueError(f"expected {len(marks)} probabilities, but found {len(values)}")
+            probs.append([_probability(value) for value in values])
+        except ValueError as error:
+            raise InputError.at(path, str(error), number) from None
+        states.append(state)
+    if not states or len({mark.casefold() for mark in marks}) < len(marks):
+        raise InputError.at(path, "it needs a row for each state, and no mark named twice")
+    return Emissions(states, marks, np.array(probs))
+
+
+def write_chromhmm_model(path: Path, model: HMM, course: tuple[float, int] | None = None) -> None:
     """Write model_K.txt."""
     marks = model.metadata["marks"]
-    course = () if log_likelihood is None else (log_likelihood, iteration)
-    rows: list[Iterable[object]] = [(model.n_states, len(marks), _order(model), *course)]
+    header = (model.n_states, len(marks), order_letter(model), *(course or ()))
+    rows: list[Iterable[object]] = [header]
     rows += (("probinit", state, p) for state, p in enumerate(model.start.tolist(), 1))
     for state, row in enumerate(model.transitions.tolist(), 1):
         rows += (("transitionprobs", state, to, p) for to, p in enumerate(row, 1))
@@ -51,24 +109,28 @@ def write_chromhmm_model(
     _write_rows(path, rows)
 
 
-def write_emissions(path: Path, model: HMM) -> None:
-    """Write emissions_K.txt: each mark's probability in each state."""
-    header = [f"State ({ORDERS[_order(model)]} order)", *map(as_text, model.metadata["marks"])]
-    _write_matrix(path, header, model.emission.probs)
+def write_emissions(path: Path, model: HMM, states: Sequence[str] = ()) -> None:
+    """Write emissions_K.txt: each mark's probability in each state, numbered or named."""
+    header = [f"State ({ORDERS[order_letter(model)]} order)", *model.metadata["marks"]]
+    _write_matrix(path, header, states or _numbers(model), model.emission.probs)
 
 
-def write_transitions(path: Path, model: HMM) -> None:
+def write_transitions(path: Path, model: HMM, states: Sequence[str] = ()) -> None:
     """Write transitions_K.txt."""
-    corner = f"State (from\\to) ({ORDERS[_order(model)]} order)"
-    _write_matrix(path, [corner, *range(1, model.n_states + 1)], model.transitions)
+    states = states or _numbers(model)
+    corner = f"State (from\\to) ({ORDERS[order_letter(model)]} order)"
+    _write_matrix(path, [corner, *states], states, model.transitions)
 
 
-def _order(model: HMM) -> str:
-    return str(model.metadata.get("order", "E"))
+def _numbers(model: HMM) -> list[str]:
+    return [str(state + 1) for state in range(model.n_states)]
 
 
-def _write_matrix(path: Path, header: Sequence[object], matrix: NDArray[np.float64]) -> None:
-    _write_rows(path, [header, *([n, *row] for n, row in enumerate(matrix.tolist(), 1))])
+def _write_matrix(
+    path: Path, header: Sequence[str], states: Sequence[str], matrix: NDArray[np.float64]
+) -> None:
+    rows = ([state, *row] for state, row in zip(states, matrix.tolist(), strict=True))
+    _write_rows(path, [map(as_text, header), *rows])
 
 
 def _write_rows(path: Path, rows: Iterable[Iterable[object]]) -> None:
@@ -85,10 +147,27 @@ def _is_header(fields: list[str]) -> bool:
     return len(fields) > 2 and "".join(fields[:2]).isdecimal() and fields[2].upper() in ORDERS
 
 
-def _parse(path: Path, lines: list[str]) -> HMM:
+def _rows(lines: list[str]) -> Iterator[tuple[int, list[str]]]:
     numbered = ((n, _fields(line)) for n, line in enumerate(lines, 1) if not line.startswith("#"))
-    rows = ((number, fields) for number, fields in numbered if fields)
-    for _, (_, header) in zip(range(_TITLE_LINES), rows, strict=False):
+    return ((number, fields) for number, fields in numbered if fields)
+
+
+def _probability(text: str) -> float:
+    probability = float(text.replace(",", "."))
+    if not 0 <= probability <= 1:
+        raise ValueError(f"{text} is not a probability")
+    return probability
+
+
+def _course(header: list[str]) -> tuple[float, int] | None:
+    if len(header) == 3:
+        return None
+    return float(header[3].replace(",", ".")), int(header[4]) if len(header) > 4 else 0
+
+
+def _parse(path: Path, lines: list[str]) -> ModelFile:
+    rows = _rows(lines)
+    for _, header in islice(rows, _TITLE_LINES):
         if _is_header(header):
             break
     else:
@@ -108,13 +187,14 @@ def _parse(path: Path, lines: list[str]) -> HMM:
         except ValueError as error:
             raise InputError.at(path, str(error), number) from None
     try:
-        return HMM(
+        model = HMM(
             entries.distributions("probinit"),
             entries.distributions("transitionprobs"),
             Bernoulli(entries.distributions("emissionprobs")[:, :, 1]),
             names=[f"{order}{state + 1}" for state in range(states)],
             metadata={"marks": entries.marks(), "order": order},
         )
+        return ModelFile(model, _course(header))
     except ValueError as error:
         raise InputError.at(path, str(error)) from None
 
@@ -145,9 +225,7 @@ class _Entries:
                 raise ValueError("expected a whole probinit, transitionprobs or emissionprobs line")
 
     def _set(self, kind: str, index: tuple[int, ...], text: str) -> None:
-        block, probability = self._blocks[kind], float(text.replace(",", "."))
-        if not 0 <= probability <= 1:
-            raise ValueError(f"{text} is not a probability")
+        block, probability = self._blocks[kind], _probability(text)
         if not all(0 <= i < size for i, size in zip(index, block.shape, strict=True)):
             raise ValueError("a state, mark or value is outside what the header declares")
         if not math.isnan(block[index]):

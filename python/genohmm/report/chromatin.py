@@ -11,6 +11,7 @@ from genohmm.io.bigwig import BigWigWriter
 from genohmm.io.chromhmm_model import write_chromhmm_model, write_emissions, write_transitions
 from genohmm.methods.chromatin.learning import LearnedStates
 from genohmm.methods.chromatin.segmentation import Segmentation, Segments
+from genohmm.model.hmm import HMM
 from genohmm.report.folder import OutputFolder
 
 # Each open bigWig holds about ten temporary files, and macOS allows a process 256.
@@ -60,15 +61,20 @@ def write_state_files(result: Segmentation, folder: OutputFolder, *, posteriors:
     )
 
 
+def write_text_model(
+    folder: OutputFolder, model: HMM, course: tuple[float, int], *subfolders: str
+) -> None:
+    """Write model_K.txt, emissions_K.txt and transitions_K.txt."""
+    states = model.n_states
+    write_chromhmm_model(folder.path(*subfolders, f"model_{states}.txt"), model, course)
+    write_emissions(folder.path(*subfolders, f"emissions_{states}.txt"), model)
+    write_transitions(folder.path(*subfolders, f"transitions_{states}.txt"), model)
+
+
 def _write_fit(folder: OutputFolder, result: LearnedStates) -> None:
-    model, fit, states = result.model, result.fit, result.model.n_states
-    iterations = len(fit.history) - 1
-    model.save(folder.path("model.json"))
-    write_chromhmm_model(
-        folder.path(f"model_{states}.txt"), model, result.log_likelihood, iterations
-    )
-    write_emissions(folder.path(f"emissions_{states}.txt"), model)
-    write_transitions(folder.path(f"transitions_{states}.txt"), model)
+    fit, iterations = result.fit, len(result.fit.history) - 1
+    result.model.save(folder.path("model.json"))
+    write_text_model(folder, result.model, (result.log_likelihood, iterations))
     folder.summary.update(converged=fit.converged, iterations=iterations, aic=fit.aic, bic=fit.bic)
 
 

@@ -19,7 +19,9 @@ _QUIET_COLOUR = "#e4e7eb"
 
 
 def state_colours(result: Segmentation) -> list[str]:
-    """One for each state. The state with the fewest marks is pale."""
+    """One for each state. Unless the model has its own, the state with fewest marks is pale."""
+    if own := result.model.metadata.get("colours"):
+        return list(own)
     paired = [to_hex(mpl.colormaps["tab20"](i)) for i in range(20) if i not in (14, 15)]
     cycle = paired[::2] + paired[1::2]
     colours = [cycle[state % len(cycle)] for state in range(result.model.n_states - 1)]

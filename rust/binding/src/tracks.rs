@@ -85,15 +85,18 @@ pub mod tracks {
         chrom: &str,
         borders: PyReadonlyArray1<i64>,
         states: PyReadonlyArray1<u16>,
-        scores: PyReadonlyArray1<u16>,
+        scores: Option<PyReadonlyArray1<u16>>,
         names: Vec<String>,
     ) -> PyResult<Vec<u8>> {
-        let (states, scores) = (states.as_slice()?, scores.as_slice()?);
+        let states = states.as_slice()?;
+        let scores = scores.as_ref().map_or(Ok(&[][..]), |s| s.as_slice())?;
         if states.iter().any(|&s| usize::from(s) >= names.len()) {
             return Err(input_error("a segment's state has no name"));
         }
         let named = states.iter().map(|&s| names[usize::from(s)].as_str());
-        let rows = named.zip(scores.iter().copied());
+        let rows = named
+            .enumerate()
+            .map(|(i, name)| (name, scores.get(i).copied()));
         Ok(segments::bed_text(chrom, borders.as_slice()?, rows))
     }
 }

@@ -11,11 +11,17 @@ COMMANDS = {
     "BinarizeBam": "binarize",
     "BinarizeBed": "binarize",
     "BinarizeSignal": "binarize",
+    "CompareModels": "model_sets",
     "ConvertGeneTable": "gene_table",
+    "EvalSubset": "subset",
+    "LearnModel": "learn",
     "MakeBrowserFiles": "browser",
+    "MakeSegmentation": "decoding",
     "MergeBinary": "merge",
     "NeighborhoodEnrichment": "enrichment",
     "OverlapEnrichment": "enrichment",
+    "Reorder": "reorder",
+    "StatePruning": "model_sets",
     "Version": "version",
 }
 _HELP = ("--help", "-help", "-h")

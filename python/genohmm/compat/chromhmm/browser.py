@@ -10,12 +10,11 @@ from genohmm.compat.chromhmm.shared import (
     LowMemory,
     labelled,
     ordering_of,
-    read_mapping,
-    state_number,
 )
 from genohmm.errors import InputError
 from genohmm.io.browser import BrowserTrack, Colour, palette, parse_colour
 from genohmm.io.segmentation import natural_order, read_segments
+from genohmm.io.state_notes import read_mapping, state_number
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,7 +1,7 @@
 """OverlapEnrichment and NeighborhoodEnrichment."""
 
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,11 +14,11 @@ from genohmm.compat.chromhmm.shared import (
     Binned,
     Drawing,
     LowMemory,
+    decimals,
     labelled,
     ordering_of,
-    read_mapping,
     read_names,
-    state_number,
+    write_rows,
 )
 from genohmm.errors import InputError, InputWarning
 from genohmm.io.bin_tables import find_tables, read_bin_table
@@ -31,7 +31,7 @@ from genohmm.io.segmentation import (
     natural_order,
     read_segments,
 )
-from genohmm.io.spreadsheet import as_text
+from genohmm.io.state_notes import read_mapping, state_number
 from genohmm.metrics.enrichment import Anchors, Features, StateMap, fold_enrichment, scaled
 
 _MAX_STEPS = 10**5
@@ -170,8 +170,8 @@ class OverlapEnrichment(_Enrichment):
         if not self.uniform_scale:
             values = np.column_stack([100 * found.sizes / found.sizes.sum(), values])
             columns = header[1:]
-        base = ["Base", "100", *_decimals(100 * totals / found.sizes.sum(), 10)]
-        _write(outputs.path(f"{self.out_prefix}.txt"), [header, *_rows(found, values), base])
+        base = ["Base", "100", *decimals(100 * totals / found.sizes.sum(), 10)]
+        write_rows(outputs.path(f"{self.out_prefix}.txt"), [header, *_rows(found, values), base])
         by_column = not self.uniform_scale
         self.draw_folds(
             outputs, self.out_prefix, found, values, columns, "Category", by_column=by_column
@@ -238,7 +238,7 @@ class NeighborhoodEnrichment(_Enrichment):
             warnings.warn(message, InputWarning, stacklevel=1)
         folds, columns = fold_enrichment(found.counts, found.sizes), list(map(str, distances))
         rows = [[found.corner, *columns], *_rows(found, folds)]
-        _write(outputs.path(f"{self.out_prefix}.txt"), rows)
+        write_rows(outputs.path(f"{self.out_prefix}.txt"), rows)
         self.draw_folds(
             outputs, self.out_prefix, found, folds, columns, "Position", by_column=False
         )
@@ -264,13 +264,4 @@ class NeighborhoodEnrichment(_Enrichment):
 
 
 def _rows(found: _Counts, values: NDArray[np.float64]) -> list[list[str]]:
-    return [[state, *_decimals(row, 5)] for state, row in zip(found.states, values, strict=True)]
-
-
-def _decimals(values: NDArray[np.float64], places: int) -> list[str]:
-    return ["NaN" if np.isnan(value) else f"{value:z.{places}f}" for value in values]
-
-
-def _write(path: Path, rows: Sequence[Sequence[str]]) -> None:
-    lines = ("\t".join(map(as_text, row)) + "\n" for row in rows)
-    path.write_text("".join(lines), encoding="utf-8", errors="replace", newline="\n")
+    return [[state, *decimals(row, 5)] for state, row in zip(found.states, values, strict=True)]

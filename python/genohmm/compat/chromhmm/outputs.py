@@ -18,7 +18,7 @@ class Outputs(ExitStack):
     def __init__(self, inputs: Iterable[Path] = ()) -> None:
         super().__init__()
         self._inputs: set[Path] = set()
-        self._written: set[Path] = set()
+        self._written: dict[Path, None] = {}
         self.protect(inputs)
 
     def protect(self, inputs: Iterable[Path]) -> None:
@@ -36,11 +36,17 @@ class Outputs(ExitStack):
             raise InputError.at(final, "two results would have this name")
         if final.is_dir():
             raise InputError.at(final, "a result would replace this folder")
-        self._written.add(place)
+        self._written[place] = None
         for folder in reversed([parent for parent in final.parents if not parent.exists()]):
             folder.mkdir(exist_ok=True)
             self.callback(_remove_if_empty, folder)
         return self.enter_context(replacing(final))
+
+    def names_in(self, folder: Path) -> list[str]:
+        """Of the files and subfolders that this run has written there, in that order."""
+        root = folder.resolve()
+        inside = (path.relative_to(root) for path in self._written if path.is_relative_to(root))
+        return list(dict.fromkeys(path.parts[0] for path in inside))
 
 
 def _remove_if_empty(folder: Path) -> None:

@@ -1,6 +1,6 @@
 """Flags and small files that several commands take."""
 
-import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from genohmm.compat.chromhmm.command import Command, flag, listed, switch, whole
 from genohmm.compat.chromhmm.outputs import Outputs
 from genohmm.io.columns import Field, read_columns
 from genohmm.io.segmentation import ORDERS
+from genohmm.io.spreadsheet import as_text
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +27,21 @@ class Compressing(Command):
     def gz(self) -> str:
         """What to append to a data file's name."""
         return ".gz" if self.gzip else ""
+
+
+def _name_part(text: str) -> str:
+    if "/" in text:
+        raise ValueError("part of a file's name")
+    return text
+
+
+@dataclass(frozen=True, kw_only=True)
+class Identified(Command):
+    identifier: str | None = flag("-i", _name_part, None, "follows K in the file names")
+
+    def tag(self, states: int) -> str:
+        """The K or K_ID in file names."""
+        return f"{states}_{self.identifier}" if self.identifier else str(states)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,16 +82,6 @@ def read_names(path: Path) -> list[str]:
     return [names.names[code] for code in names.codes]
 
 
-def read_mapping(path: Path | None, meaning: str) -> dict[str, str]:
-    """The `meaning` of each state in a two-column file, such as a label or colour file."""
-    if path is None:
-        return {}
-    fields = [Field(0, "name", "the state"), Field(1, "name", f"the {meaning}")]
-    (states, values), _ = read_columns(path, fields)
-    pairs = zip(states.codes, values.codes, strict=True)
-    return {states.names[state]: values.names[value] for state, value in pairs}
-
-
 def ordering_of(state: str) -> str:
     """How the model that a state such as `E3` belongs to was ordered."""
     return ORDERS.get(state[:1], ORDERS["U"])
@@ -86,7 +92,10 @@ def labelled(shown: str, state: str, labels: dict[str, str]) -> str:
     return f"{shown}_{labels[state]}" if state in labels else shown
 
 
-def state_number(state: str) -> int | None:
-    """The number of a state that is named like `E3` or `3`."""
-    found = re.fullmatch(r"[A-Za-z]?(\d{1,5})", state)
-    return int(found[1]) if found else None
+def decimals(values: NDArray[np.float64], places: int) -> list[str]:
+    return ["NaN" if np.isnan(value) else f"{value:z.{places}f}" for value in values]
+
+
+def write_rows(path: Path, rows: Sequence[Sequence[str]]) -> None:
+    lines = ("\t".join(map(as_text, row)) + "\n" for row in rows)
+    path.write_text("".join(lines), encoding="utf-8", errors="replace", newline="\n")

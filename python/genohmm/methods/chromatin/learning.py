@@ -7,8 +7,8 @@ from typing import Any
 
 import genohmm as gh
 from genohmm.errors import FitWarning
-from genohmm.io.chromosomes import some
-from genohmm.methods.chromatin.inputs import MarkSource, placed_marks
+from genohmm.io.binary import BinaryMarks
+from genohmm.methods.chromatin.inputs import MarkSource, placed_marks, warn_of_unseen_marks
 from genohmm.methods.chromatin.segmentation import Segmentation, decode
 from genohmm.progress import Progress, silent
 
@@ -46,9 +46,7 @@ def learn(
         starts, max_iter, tol: As in `genohmm.learn`, whose defaults apply.
     """
     data, bin_size = placed_marks(binary_dir, bin_size, chrom_sizes)
-    if unseen := set.intersection(*(set(part.missing_marks()) for part in data.chromosomes)):
-        message = f"no bin has data for {some(sorted(unseen))}, so the model says nothing of it"
-        warnings.warn(message, FitWarning, stacklevel=2)
+    warn_of_unseen_marks(data)
     effort: dict[str, Any] = {"starts": starts, "max_iter": max_iter, "tol": tol}
     fit = gh.learn(
         data.sequences,
@@ -62,11 +60,16 @@ def learn(
     if not fit.converged:
         message = "the fit stopped before it converged; a higher --max-iter lets it go on"
         warnings.warn(message, FitWarning, stacklevel=2)
+    model = named_model(fit, data, bin_size)
+    return LearnedStates(**vars(decode(model, data, progress)), fit=fit)
+
+
+def named_model(fit: "gh.Fit[gh.HMM]", data: BinaryMarks, bin_size: int) -> "gh.HMM":
+    """The fit's model, with all that it needs to be saved and applied to new data."""
     # A mark that is never on, or never off, starts at an exact 0 or 1, which no prior lifts.
     least = PSEUDO_COUNT / fit.positions
-    model = fit.model.replace(
+    return fit.model.replace(
         emission=gh.Bernoulli(fit.model.emission.probs.clip(least, 1 - least)),
-        names=[f"E{state + 1}" for state in range(states)],
+        names=[f"E{state + 1}" for state in range(fit.model.n_states)],
         metadata={"marks": list(data.marks), "bin_size": bin_size},
     )
-    return LearnedStates(**vars(decode(model, data, progress)), fit=fit)

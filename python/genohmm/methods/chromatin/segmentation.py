@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,7 +11,8 @@ from numpy.typing import NDArray
 
 from genohmm.errors import ImpossibleDataError, InputError
 from genohmm.io.binary import BinaryMarks, MarkedChromosome
-from genohmm.io.chromhmm_model import read_chromatin_model
+from genohmm.io.chromhmm_model import read_chromatin_model, state_names
+from genohmm.io.state_notes import read_notes
 from genohmm.methods.chromatin.inputs import MarkSource, placed_marks
 from genohmm.model.base import Decoding
 from genohmm.model.hmm import HMM
@@ -35,6 +37,10 @@ class Segments:
     probability: NDArray[np.float32]
     """The mean posterior of each segment's state over its bins."""
 
+    def bin_states(self, bin_size: int) -> NDArray[np.uint16]:
+        """The state of each bin."""
+        return self.states.repeat(-(-np.diff(self.borders) // bin_size))
+
 
 @dataclass(frozen=True)
 class Segmentation:
@@ -52,7 +58,7 @@ class Segmentation:
     @property
     def names(self) -> Sequence[str]:
         """Of the states."""
-        return self.model.names or [f"E{state + 1}" for state in range(self.model.n_states)]
+        return state_names(self.model)
 
     def of_cell(self, cell: str) -> list[Segments]:
         return [part for part in self.chromosomes if part.source.cell == cell]
@@ -88,6 +94,9 @@ def segment(
     *,
     bin_size: int | None = None,
     chrom_sizes: str | os.PathLike[str] | None = None,
+    drop_extra_marks: bool = False,
+    labels: str | os.PathLike[str] | None = None,
+    colours: str | os.PathLike[str] | None = None,
     progress: Progress = silent,
 ) -> Segmentation:
     """Give each bin the state of greatest posterior probability.
@@ -97,6 +106,9 @@ def segment(
         binary_dir: A folder of ChromHMM's binary files, or one such file.
         bin_size: In bases. By default what the model or the data record, else 200.
         chrom_sizes: A file of chromosome lengths, to check the bins and cut the last segments.
+        drop_extra_marks: Leave out the marks that the model lacks, instead of refusing them.
+        labels: A file of state and label. State 1 with the label TssA is then named 1_TssA.
+        colours: A file of state and r,g,b.
     """
     if not isinstance(model, HMM):
         model = read_chromatin_model(model)
@@ -104,7 +116,27 @@ def segment(
         raise InputError('a chromatin model names its marks in metadata["marks"]')
     data, bin_size = placed_marks(binary_dir, bin_size, chrom_sizes, model.metadata.get("bin_size"))
     model = model.replace(metadata={**model.metadata, "bin_size": bin_size})
-    return decode(model, data.with_marks(model.metadata["marks"]), progress)
+    model = _annotated(model, labels, colours)
+    return decode(model, data.with_marks(model.metadata["marks"], drop_extra_marks), progress)
+
+
+def _annotated(
+    model: HMM, labels: str | os.PathLike[str] | None, colours: str | os.PathLike[str] | None
+) -> HMM:
+    names = state_names(model)
+    if labels is not None:
+        notes = enumerate(read_notes(Path(labels), "label", names), 1)
+        model = model.replace(names=[f"{n}_{label.removeprefix(f'{n}_')}" for n, label in notes])
+    if colours is not None:
+        from genohmm.io.browser import parse_colour
+
+        texts = read_notes(Path(colours), "colour", names)
+        try:
+            codes = [f"#{bytes(parse_colour(text)).hex()}" for text in texts]
+        except InputError as error:
+            raise InputError.at(colours, str(error)) from None
+        model = model.replace(metadata={**model.metadata, "colours": codes})
+    return model
 
 
 def decode(model: HMM, data: BinaryMarks, progress: Progress = silent) -> Segmentation:
@@ -127,6 +159,24 @@ def decode(model: HMM, data: BinaryMarks, progress: Progress = silent) -> Segmen
     return Segmentation(model, data, chromosomes, log_likelihood)
 
 
+def rejoin(pieces: Sequence[Segments]) -> Segments:
+    """The segments of consecutive pieces of a chromosome, as those of its first piece."""
+    if len(pieces) == 1:
+        return pieces[0]
+    lengths = np.concatenate([np.diff(piece.borders) for piece in pieces])
+    states = np.concatenate([piece.states for piece in pieces])
+    probability = np.concatenate([piece.probability for piece in pieces])
+    firsts = _run_starts(states)
+    joined = np.add.reduceat(lengths, firsts)
+    mean = np.add.reduceat(lengths * probability, firsts) / joined
+    borders = np.concatenate([[0], joined.cumsum()])
+    return Segments(pieces[0].source, borders, states[firsts], mean.astype(np.float32))
+
+
+def _run_starts(states: NDArray[np.integer]) -> NDArray[np.intp]:
+    return np.concatenate([[0], np.flatnonzero(states[1:] != states[:-1]) + 1])
+
+
 def _batches(chromosomes: Sequence[MarkedChromosome]) -> Iterator[list[MarkedChromosome]]:
     batch: list[MarkedChromosome] = []
     bins = 0
@@ -140,8 +190,7 @@ def _batches(chromosomes: Sequence[MarkedChromosome]) -> Iterator[list[MarkedChr
 
 
 def _join(source: MarkedChromosome, bins: Decoding, bin_size: int, length: int | None) -> Segments:
-    changes = np.flatnonzero(bins.states[1:] != bins.states[:-1]) + 1
-    edges = np.concatenate([[0], changes, [len(bins.states)]])
+    edges = np.append(_run_starts(bins.states), len(bins.states))
     mean = np.add.reduceat(bins.probability, edges[:-1], dtype=np.float64) / np.diff(edges)
     borders = edges * bin_size
     borders[-1] = min(borders[-1], length or borders[-1])
