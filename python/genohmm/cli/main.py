@@ -22,6 +22,9 @@ COMMANDS: dict[str, str] = {
     "chromatin": "Chromatin states from histone marks.",
     "dna": "Find atypical and homogeneous regions of a genome, and count its words.",
     "rhom": "Segment DNA with the files of R'HOM.",
+    "chip": "Find enriched regions in ChIP-chip probes or ChIP-seq reads.",
+    "methylation": "Methylation states from MeDIP arrays or bisulfite counts.",
+    "diff": "Find regions where a histone mark differs between two samples.",
 }
 
 

@@ -88,7 +88,8 @@ class Objective:
         return model.log_likelihood(self.data, method=self.method)
 
     def log_prior(self, model: Model) -> float:
-        return self.prior.log_density(model, self.freedom.fixed)
+        own = model.emission.log_prior() if isinstance(model.emission, CustomEmission) else 0.0
+        return own + self.prior.log_density(model, self.freedom.fixed)
 
     def maximise(self, model: M, statistics: Statistics) -> Update[M]:
         """The M step."""

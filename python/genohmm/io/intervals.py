@@ -21,6 +21,9 @@ NAME = Column(str, ("name", "state"), position=3, optional=True)
 SCORE = Column(float, position=4, optional=True)
 STRAND = Column(str, position=5, optional=True)
 
+POSTERIOR_SCORE = (1000 * pl.col("posterior")).round().cast(pl.Int64).alias("score")
+"""BED's score, from a column of probabilities."""
+
 
 def read_bed(path: str | os.PathLike[str], **more: Column) -> pl.DataFrame:
     """`chrom`, `start`, `end`, any `more` columns (such as `name=NAME`) and `line`.

@@ -34,6 +34,9 @@ class Counting:
     do not; or each mate is a single read, as "span" and "bases" need."""
     excluded_flags: int = SECONDARY | FAILED_QC | DUPLICATE | SUPPLEMENTARY
     """SAM flags that leave a record out. An unmapped one never counts."""
+    deduplicate: bool = False
+    """Also leave out unflagged copies: reads of one file with the same 5' end, strand and length
+    of fragment."""
     min_mapq: int = 0
     fragment_lengths: tuple[int, int] = (0, 2**62)
     """The shortest and longest pair that counts."""
@@ -63,6 +66,8 @@ class Counting:
                 raise InputError(f"{name} must be from {low:,} to {high:,}, not {value:,}")
         if self.place in ("span", "bases") and self.pairs != "separate":
             raise InputError(f'place="{self.place}" needs pairs="separate"')
+        if self.place == "bases" and self.deduplicate:
+            raise InputError('place="bases" cannot deduplicate')
 
     def with_duplicates(self) -> "Counting":
         """Counting also the reads that are flagged as duplicates."""

@@ -27,8 +27,11 @@ class Track:
     sizes_are_exact: bool
 
 
-def read_track(path: str | os.PathLike[str]) -> Track:
-    """Read a bigWig, bedGraph or wiggle file, whatever its suffix."""
+def read_track(path: str | os.PathLike[str], *, lines: bool = False) -> Track:
+    """Read a bigWig, bedGraph or wiggle file, whatever its suffix.
+
+    With `lines`, the rows of a text file keep their `line`, for later messages.
+    """
     if is_bigwig(path):
         sizes = bigwig_sizes(path)
         parts = (
@@ -41,7 +44,7 @@ def read_track(path: str | os.PathLike[str]) -> Track:
     else:
         table = _read_text(TextFile(path))
         ends = table.group_by("chrom", maintain_order=True).agg(pl.col("end").max())
-        track = Track(table, dict(ends.rows()), False)
+        track = Track(table if lines else table.drop("line"), dict(ends.rows()), False)
     if track.table.is_empty():
         raise InputError.at(path, "the track has no values")
     return track
@@ -53,4 +56,4 @@ def _read_text(file: TextFile) -> pl.DataFrame:
     rows = rows.filter(pl.col("value").is_not_null(), pl.col("start") < pl.col("end"))
     rows = rows.sort("chrom", "start", maintain_order=True)
     check_disjoint(file, rows)
-    return rows.select(_SCHEMA.names())
+    return rows.select(*_SCHEMA.names(), "line")

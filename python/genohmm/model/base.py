@@ -343,6 +343,14 @@ class Model(Immutable, ABC):
             return Simulation(states, self.emission.simulate(states, np.random.default_rng(seed)))
         return Simulation(states, self.emission.simulate(states, seed, trials))
 
+    def smooth(
+        self, x: Any, lengths: ArrayLike | None = None, *, positions: Any = None
+    ) -> tuple[Floats, float]:
+        """`class_posterior`, with all sequences end to end, and `log_likelihood`, in one pass."""
+        data = self.prepare(x, lengths, positions=positions)
+        score, _, _, values = self.problem(data).smooth(column_of=self.classes)
+        return values.reshape(data.positions, -1), score
+
     def permute(self, order: Sequence[int] | Array) -> Self:
         """The same model, with our state `order[i]` as its state i."""
         if sorted(order) != list(range(self.n_states)) or not isinstance(self.emission, Emission):

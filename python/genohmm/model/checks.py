@@ -1,6 +1,7 @@
 """Checks of the parameters and settings that users give."""
 
 import operator
+from collections.abc import Collection
 from enum import Enum
 from typing import Any, TypeAlias
 
@@ -62,6 +63,18 @@ def whole_number(name: str, value: Any, low: int, high: int | None = None) -> in
         bounds = f"of at least {low}" if high is None else f"from {low} to {high}"
         raise InputError(f"{name} must be a whole number {bounds}, not {value!r}")
     return number
+
+
+def number(name: str, value: float, low: float, high: float) -> float:
+    if not low <= value <= high:
+        raise InputError(f"{name} must be from {low:g} to {high:g}, not {value!r}")
+    return value
+
+
+def one_of(name: str, value: str, choices: Collection[str]) -> str:
+    if value not in choices:
+        raise InputError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}")
+    return value
 
 
 def seed_of(seed: int | None) -> int:

@@ -27,6 +27,13 @@ class Coded:
     codes: Array
     rows: Array
 
+    @classmethod
+    def of(cls, rows: Array) -> Self:
+        """`rows` (T, D), with each distinct one kept once."""
+        distinct, codes = _distinct(np.ascontiguousarray(rows), MAX_COUNT)
+        assert codes is not None
+        return cls(codes, distinct)
+
     def __len__(self) -> int:
         return len(self.codes)
 

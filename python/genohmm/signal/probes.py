@@ -6,8 +6,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from genohmm.io.loci import Loci
 from genohmm.io.probes import Probes
 from genohmm.model.checks import Floats
+
+_REACH_BASES, _REACH_SPACINGS = 1000, 5
 
 
 def quantile_normalise(values: Floats) -> Floats:
@@ -73,3 +76,36 @@ def usual_spacing(table: pl.DataFrame) -> int:
     steps = np.diff(table["start"].to_numpy())
     steps = np.delete(steps, np.cumsum(run_lengths(table))[:-1] - 1)
     return int(np.median(steps[steps > 0])) if steps.any() else 1
+
+
+def unstranded(probes: Probes) -> Probes:
+    """One probe for each position, whatever its strand."""
+    table = probes.table.with_columns(strand=pl.lit("."))
+    if probes.table["strand"].n_unique() == 1:
+        return average_repeats(replace(probes, table=table))
+    order = table.select(pl.arg_sort_by("chrom", "start", maintain_order=True)).to_series()
+    return average_repeats(replace(probes, table=table[order], values=probes.values[order]))
+
+
+def without_nearby_copies(probes: Probes, distance: int) -> Probes:
+    """Drop each probe whose sequence another has at most `distance` bases before it."""
+    sequence = pl.col("sequence")
+    known = probes.table.with_row_index().filter(sequence.is_not_null())
+    copies = (
+        known.filter(sequence.hash().is_duplicated())
+        .sort("start", maintain_order=True)
+        .filter(pl.col("start").diff().over("chrom", sequence) <= distance)
+    )
+    if copies.is_empty():
+        return probes
+    keep = np.ones(len(probes), bool)
+    keep[copies["index"].to_numpy()] = False
+    return probes.filter(keep)
+
+
+def probe_loci(table: pl.DataFrame) -> Loci:
+    """Where `unstranded` probes lie. A hole of several spacings belongs to none."""
+    lengths, spacing = run_lengths(table), usual_spacing(table)
+    counts = dict(zip(table["chrom"][np.cumsum(lengths) - 1], lengths.tolist(), strict=True))
+    reach = max(_REACH_BASES, _REACH_SPACINGS * spacing)
+    return Loci.of_sites(counts, table["start"].to_numpy(), min(spacing, 2**15), reach)

@@ -15,6 +15,10 @@ class Runs(NamedTuple):
     first: NDArray[np.intp]
     stop: NDArray[np.intp]
 
+    @property
+    def lengths(self) -> NDArray[np.intp]:
+        return self.stop - self.first
+
     def select(self, keep: NDArray[np.bool_]) -> Self:
         return type(self)(self.first[keep], self.stop[keep])
 
@@ -24,12 +28,12 @@ class Runs(NamedTuple):
         return operation.reduceat(values, edges[edges < len(values)])[::2]
 
     def mean(self, values: NDArray[Any]) -> Floats:
-        means: Floats = self.reduce(np.add, values) / (self.stop - self.first)
+        means: Floats = self.reduce(np.add, values) / self.lengths
         return means
 
     def positions(self) -> NDArray[np.intp]:
         """Every position in a run, in order."""
-        sizes = self.stop - self.first
+        sizes = self.lengths
         positions = np.arange(int(sizes.sum()), dtype=np.intp)
         positions += np.repeat(self.first - (np.cumsum(sizes) - sizes), sizes)
         return positions
@@ -37,7 +41,7 @@ class Runs(NamedTuple):
     def summits(self, values: NDArray[Any]) -> NDArray[np.intp]:
         """The first position of each run's highest value. No value may be NaN."""
         inside = self.positions()
-        highest = np.repeat(self.reduce(np.maximum, values), self.stop - self.first)
+        highest = np.repeat(self.reduce(np.maximum, values), self.lengths)
         tops: NDArray[np.intp] = inside[values[inside] == highest]
         return tops[np.searchsorted(tops, self.first)]
 

@@ -55,6 +55,10 @@ class CustomEmission(ABC):
         """For `simulate`: one observation from each of these states."""
         raise InputError(f"{type(self).__name__} needs a simulate method")
 
+    def log_prior(self) -> float:
+        """If `update` follows a prior: its log-density here, up to a constant."""
+        return 0.0
+
     @property
     def n_parameters(self) -> int:
         """For AIC and BIC: how many numbers `update` chooses."""

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use genohmm_core::parallel::Cancel;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::bed::{Columns, Layout};
 use super::record::{Read, Sink, Span};
@@ -46,10 +46,15 @@ struct Hit {
     bases: Span,
 }
 
+/// What the copies of a read share: its chromosome, and what `Rules::origin` gives.
+type Origin = (u32, (u32, bool, i32));
+
 /// Threads only list their hits. One then adds them, so bins need neither locks nor copies.
 struct Piece<'a> {
     counter: &'a Counter<'a>,
     hits: Vec<Hit>,
+    /// One for each hit, if copies are to be left out.
+    origins: Vec<Origin>,
     tally: Tally,
 }
 
@@ -87,6 +92,9 @@ impl Piece<'_> {
                     strand: rules.strand(read) as u32,
                     bases: start.max(0)..end.clamp(1, binned),
                 });
+                if rules.deduplicate {
+                    self.origins.push((index as u32, rules.origin(read)));
+                }
             }
         });
         Ok(match self.hits.len() > hits_before {
@@ -126,7 +134,8 @@ impl<'a> Counter<'a> {
         }
     }
 
-    /// Memory is that of the bins and a few batches, however many reads there are.
+    /// Memory is that of the bins and a few batches, however many reads there are, unless
+    /// copies are to be left out.
     pub fn pool(&self, paths: &[PathBuf], cancel: &Cancel) -> Result<Pool, FormatError> {
         let strands = 1 + usize::from(self.rules.by_strand);
         let zeros = |chromosome: &Chromosome| vec![0; strands * chromosome.bins];
@@ -148,10 +157,19 @@ impl<'a> Counter<'a> {
         let start = || Piece {
             counter: self,
             hits: Vec::new(),
+            origins: Vec::new(),
             tally: Tally::default(),
         };
-        super::scan(path, &self.layout, cancel, start, |piece| {
-            piece.hits.iter().for_each(|hit| self.add_hit(hit, counts));
+        let mut seen = FxHashSet::default();
+        super::scan(path, &self.layout, cancel, start, |mut piece| {
+            for (index, hit) in piece.hits.iter().enumerate() {
+                if piece.origins.get(index).is_none_or(|&o| seen.insert(o)) {
+                    self.add_hit(hit, counts);
+                } else {
+                    piece.tally.fates[Fate::Counted as usize] -= 1;
+                    piece.tally.fates[Fate::Duplicate as usize] += 1;
+                }
+            }
             for (total, records) in total.fates.iter_mut().zip(piece.tally.fates) {
                 *total += records;
             }

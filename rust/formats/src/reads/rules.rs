@@ -69,6 +69,9 @@ pub struct Rules {
     pub pairs: Pairs,
     /// Records with any of these SAM flags are left out. Unmapped ones always are.
     pub excluded_flags: u16,
+    /// Count one read of a file for each 5' end and strand, and one pair for each fragment.
+    /// Not for `Placement::Bases`, where a read may count in several places.
+    pub deduplicate: bool,
     pub min_mapq: u8,
     /// Of pairs; a single read has no known fragment.
     pub fragment_lengths: RangeInclusive<i64>,
@@ -140,6 +143,14 @@ impl Rules {
             Placement::Shifted(shift) => five_prime + downstream * shift,
         };
         cover(point..point + 1);
+    }
+
+    /// The 5' end, the strand and the fragment's length, if known.
+    pub(super) fn origin(&self, read: &Read) -> (u32, bool, i32) {
+        let is_reverse = read.has(flag::REVERSE);
+        let Span { start, end } = read.span;
+        let five_prime = if is_reverse { end } else { start };
+        (five_prime as u32, is_reverse, read.template_length as i32)
     }
 
     /// 1 for a read that counts on the minus strand, else 0.

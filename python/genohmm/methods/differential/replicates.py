@@ -1,0 +1,67 @@
+"""How deep each library is, and how much replicates differ beyond counting noise."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from genohmm.model.checks import Floats
+
+_POOLED_READS = 50  # of the shallowest library in a pool of bins, whose ratios are then precise
+_FEWEST_POOLS = 10
+_AGREEMENT = np.log(1.5)
+_NEIGHBOURS = 10  # bins over which the noise of replicates may be correlated
+_DISPERSIONS = (1e-6, 100.0)
+
+
+def scale_factors(counts: NDArray[np.int32]) -> Floats:
+    """(libraries,): their depths where they agree, with a geometric mean of 1.
+
+    Totals would let a strong change in part of the genome shift all the rest.
+    """
+    depths = counts.sum(axis=1)
+    reads = np.cumsum(counts.sum(axis=0))
+    targets = np.arange(0, reads[-1], _POOLED_READS * reads[-1] / depths.min())
+    pools = np.add.reduceat(counts, np.unique(reads.searchsorted(targets, "right")), 1, np.int64)
+    if (complete := pools[:, pools.all(axis=0)]).shape[1] >= _FEWEST_POOLS:
+        ratios = _centred(np.log(complete))
+        agree = np.ptp(ratios - np.median(ratios, axis=1, keepdims=True), axis=0)
+        depths = complete[:, agree <= max(_AGREEMENT, np.median(agree))].sum(axis=1)
+    return np.exp(_centred(np.log(depths)))
+
+
+def _centred(logs: Floats) -> Floats:
+    centred: Floats = logs - logs.mean(axis=0)
+    return centred
+
+
+def common_dispersion(groups: Sequence[tuple[NDArray[np.int32], Floats]]) -> float:
+    """The φ of variance = mean + φ mean², from the (counts, scale factors) of sets of replicates.
+
+    It is the value at which Pearson's statistic meets its degrees of freedom. Residuals are added
+    over neighbouring bins first: noise that they share counts in full against a long region.
+    """
+    squares, poisson, extra = np.concatenate([_residuals(*group) for group in groups], axis=1)
+    low, high = _DISPERSIONS
+
+    def is_too_low(dispersion: float) -> bool:
+        return bool((squares / (poisson + dispersion * extra)).sum() > len(squares))
+
+    if not is_too_low(low):
+        return 0.0
+    while high > 1.001 * low:
+        middle = (low * high) ** 0.5
+        low, high = (middle, high) if is_too_low(middle) else (low, middle)
+    return low
+
+
+def _residuals(counts: NDArray[np.int32], scales: Floats) -> Floats:
+    """For each block of bins: its statistic, and that one's mean as `poisson + φ extra`."""
+    totals, shares = counts.sum(axis=0), (scales / scales.sum())[:, None]
+    expected = shares * totals
+    residuals = (counts - expected) / np.sqrt(np.where(totals > 0, expected, 1))
+    blocks = np.arange(0, len(totals), _NEIGHBOURS)
+    squares = (np.add.reduceat(residuals, blocks, axis=1) ** 2).sum(axis=0)
+    poisson = (len(scales) - 1) * np.add.reduceat(totals > 0, blocks, dtype=np.int64)
+    extra = (1 - (shares**2).sum()) * np.add.reduceat(totals, blocks)
+    return np.array([squares, poisson, extra])[:, poisson > 0]

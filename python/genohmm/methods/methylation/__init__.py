@@ -1,0 +1,5 @@
+"""Methylation states from MeDIP arrays, and from bisulfite counts on both strands."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

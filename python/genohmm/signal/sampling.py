@@ -1,0 +1,19 @@
+"""Stretches of a genome that are enough to fit a small model on."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from genohmm.signal.regions import Runs
+
+_WINDOW = 2_000
+
+
+def sample_windows(lengths: NDArray[np.int64], most: int, seed: int) -> Runs:
+    """About `most` positions in windows all along the sequences; or, if that is all, these."""
+    stops = np.cumsum(lengths)
+    if (total := int(stops[-1])) <= most:
+        return Runs(stops - lengths, stops)
+    firsts = np.union1d(stops - lengths, np.arange(0, total, _WINDOW))
+    windows = Runs(firsts, np.append(firsts[1:], total))
+    phase = np.random.default_rng(seed).random()
+    return windows.select((firsts // _WINDOW * (most / total) + phase) % 1 < most / total)
