@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 
 import polars as pl
 
@@ -110,6 +111,7 @@ def _rows(lines: pl.DataFrame, separator: str) -> dict[int, list[str]]:
     return dict(lines.select("line", split(separator).list.eval(unquoted(pl.element()))).rows())
 
 
+@lru_cache(maxsize=4096)
 def _key(name: str) -> str:
     return re.sub(r"[\s_]+", "_", name.lstrip("# ").casefold())
 
@@ -127,9 +129,9 @@ def _named(
     file: TextFile, line: int, row: list[str], columns: Mapping[str, Column]
 ) -> dict[str, int]:
     """The columns' positions, if this row is their header."""
-    places = {name: _places(row, name, column) for name, column in columns.items()}
-    if not all(places[name] or column.optional for name, column in columns.items()):
+    if not all(column.optional or _places(row, name, column) for name, column in columns.items()):
         return {}
+    places = {name: _places(row, name, column) for name, column in columns.items()}
     for found in places.values():
         if len(found) > 1:
             raise InputError.at(file.path, f"two columns are named {row[found[0]]}", line)
