@@ -9,7 +9,7 @@ import genohmm as gh
 import oracles
 from examples import FAMILIES, TOPOLOGIES, observe, random_model
 from genohmm._core import engine
-from genohmm.fit.objective import expect
+from genohmm.fit.expectation import expect
 
 seeds = st.integers(0, 2**32)
 methods = st.sampled_from(["auto", "log"])

@@ -8,7 +8,7 @@ from scipy.special import expit, logsumexp
 import genohmm as gh
 import oracles
 from examples import observe, random_model
-from genohmm.fit.objective import expect
+from genohmm.fit.expectation import expect
 
 seeds = st.integers(0, 2**32)
 CLASSES = np.array([0, 1, 0, 1])

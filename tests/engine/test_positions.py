@@ -4,7 +4,7 @@ import pytest
 import genohmm as gh
 import oracles
 from examples import observe, random_model
-from genohmm.fit.objective import expect
+from genohmm.fit.expectation import expect
 
 
 def thinned(model, length, seed=0):

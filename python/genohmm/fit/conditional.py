@@ -6,8 +6,9 @@ import numpy as np
 
 from genohmm.errors import InputError
 from genohmm.fit.constraints import Constraints
+from genohmm.fit.expectation import Statistics
 from genohmm.fit.extrapolate import flatten, unflatten
-from genohmm.fit.objective import M, Objective, Statistics, Update
+from genohmm.fit.objective import M, Objective, Update
 from genohmm.fit.prior import Prior
 from genohmm.model.base import Method, Model
 from genohmm.model.checks import Floats

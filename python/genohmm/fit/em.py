@@ -12,8 +12,9 @@ from numpy.typing import ArrayLike
 from genohmm.errors import FitWarning, ImpossibleDataError, InputError
 from genohmm.fit.conditional import ConditionalObjective
 from genohmm.fit.constraints import Constraints
+from genohmm.fit.expectation import Statistics
 from genohmm.fit.extrapolate import extrapolate
-from genohmm.fit.objective import M, Objective, Statistics
+from genohmm.fit.objective import M, Objective
 from genohmm.fit.prior import Prior
 from genohmm.model.base import Method
 from genohmm.model.checks import Floats, whole_number

@@ -34,7 +34,7 @@ def _values(coordinates: Floats, domain: Domain) -> Floats:
         case Domain.POSITIVE:
             return np.exp(coordinates.clip(-600, 600))
         case Domain.PROBABILITY:
-            return _values(np.sin(coordinates), Domain.SIMPLEX)
+            return np.asarray(np.sin(coordinates) ** 2)
         case _:
             return coordinates**2
 

@@ -1,6 +1,5 @@
 """What a fit works on: the E step from a model to statistics, and the M step back."""
 
-from dataclasses import dataclass
 from functools import cache
 from typing import Generic, NamedTuple, TypeVar
 
@@ -9,6 +8,7 @@ from numpy.typing import NDArray
 
 from genohmm._core import engine
 from genohmm.fit.constraints import Constraints, Freedom
+from genohmm.fit.expectation import Statistics, expect, log_likelihood
 from genohmm.fit.prior import Evidence, Prior, PseudoData
 from genohmm.model.base import Method, Model
 from genohmm.model.checks import Floats
@@ -21,45 +21,9 @@ from genohmm.model.hsmm import HSMM
 M = TypeVar("M", bound=Model)
 
 
-@dataclass(frozen=True)
-class Statistics:
-    """Expected counts. Those of separate data under one model add."""
-
-    log_likelihood: float
-    step: Floats  # first states (K), transitions (K x K), then each duration's own
-    emission: Floats  # in the family's own layout; for a custom emission, the posterior
-
-    def __add__(self, other: "Statistics") -> "Statistics":
-        return Statistics(
-            self.log_likelihood + other.log_likelihood,
-            self.step + other.step,
-            self.emission + other.emission,
-        )
-
-    def first_states(self, states: int) -> Floats:
-        return self.step[:states]
-
-    def transitions(self, states: int) -> Floats:
-        return self.step[states : states + states**2].reshape(states, states)
-
-
 class Update(NamedTuple, Generic[M]):
     model: M
     floored: list[int]  # states whose spread was raised to its floor
-
-
-def expect(
-    model: Model, data: Data, estimates: list[int] | None = None, method: Method = "auto"
-) -> Statistics:
-    """The E step. `estimates` names the state whose emission each state helps to estimate."""
-    states = list(range(model.n_states))
-    is_custom = isinstance(model.emission, CustomEmission)
-    score, step, emission, posterior = model.problem(data, method).smooth(
-        estimates or states, states if is_custom else None
-    )
-    if data.gaps is not None:
-        step = data.gaps.expected_steps(step, model.transitions)
-    return Statistics(score, step, posterior if is_custom else emission)
 
 
 class Objective:
@@ -85,7 +49,7 @@ class Objective:
         return expect(model, self.data, self.freedom.estimates, self.method)
 
     def log_likelihood(self, model: Model) -> float:
-        return model.log_likelihood(self.data, method=self.method)
+        return log_likelihood(model, self.data, self.method)
 
     def log_prior(self, model: Model) -> float:
         own = model.emission.log_prior() if isinstance(model.emission, CustomEmission) else 0.0

@@ -313,7 +313,7 @@ class Model(Immutable, ABC):
     def _search(self, data: Data, votes: int) -> NDArray[np.int32]:
         """A probable labelling. Where N-best does not apply, each position's likeliest class."""
         posterior = self.problem(data).smooth(column_of=self.classes)[3]
-        return posterior.reshape(data.positions, -1).argmax(axis=1).astype(np.int32)
+        return np.asarray(posterior.reshape(data.positions, -1).argmax(axis=1), np.int32)
 
     def sample_paths(
         self,

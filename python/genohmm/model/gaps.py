@@ -41,11 +41,18 @@ class Gaps:
             codes = np.searchsorted(steps, gaps).astype(code_type(len(steps)))
         return cls(steps.astype(np.uint64), codes)
 
-    def expected_steps(self, statistics: Floats, transitions: Floats) -> Floats:
-        """A chain's statistics, from those of the gapped step."""
-        first, padded = np.split(statistics, [len(transitions)])
-        across = padded.reshape(len(self.steps), -1)[:, : transitions.size].copy()
-        return np.concatenate([first, engine.bridge_gaps(transitions, self.steps, across)])
+    def crossings(self, transitions: Floats, within: Floats | None = None) -> engine.Crossings:
+        """`within` is each state's log-density inside the gaps, if something was observed there."""
+        within = np.zeros(len(transitions)) if within is None else within
+        return engine.Crossings(transitions, within, self.steps)
+
+    def expected_steps(
+        self, statistics: Floats, crossings: engine.Crossings, states: int
+    ) -> tuple[Floats, Floats]:
+        """From the gapped step's statistics: a chain's, and the visits to each state within gaps."""
+        across = statistics[states:].reshape(len(self.steps), states, -1)[..., :states].copy()
+        steps, visits = crossings.bridge(across)
+        return np.concatenate([statistics[:states], steps]), visits
 
     def drawn_steps(
         self, path: NDArray[np.int32], lengths: NDArray[np.int64], transitions: Floats, seed: int
@@ -53,7 +60,7 @@ class Gaps:
         """A chain's statistics for a path, with the states within its gaps drawn."""
         states, ends = len(transitions), np.cumsum(lengths)
         pairs = (self.codes.astype(np.int64) * states + path) * states + np.roll(path, -1)
-        across = np.bincount(np.delete(pairs, ends - 1), minlength=len(self.steps) * states**2)
-        across = across.reshape(len(self.steps), -1).astype(np.float64)
+        counts = np.bincount(np.delete(pairs, ends - 1), minlength=len(self.steps) * states**2)
+        across = counts.reshape(-1, states, states).astype(np.float64)
         first = np.bincount(path[ends - lengths], minlength=states)
-        return np.concatenate([first, engine.bridge_gaps(transitions, self.steps, across, seed)])
+        return np.concatenate([first, self.crossings(transitions).bridge(across, seed)[0]])

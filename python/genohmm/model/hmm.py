@@ -43,7 +43,7 @@ class HMM(Model):
         return engine.Step.chain(self.start, self.transitions)
 
     def _gapped_step(self, gaps: Gaps) -> engine.Step:
-        return engine.Step.gapped(self.start, self.transitions, gaps.steps)
+        return gaps.crossings(self.transitions).step(self.start.tolist())
 
     def _search(self, data: Data, votes: int) -> NDArray[np.int32]:
         if data.gaps is not None:

@@ -15,6 +15,7 @@ from genohmm.progress import Progress, silent
 # Too small to move a fit, but it keeps every probability above zero, so that the model can be
 # applied to a cell type that shows something new.
 PSEUDO_COUNT = 1e-3
+TOLERANCE_A_BIN = 1e-7
 
 
 @dataclass(frozen=True)
@@ -43,11 +44,14 @@ def learn(
         states: How many states the model has.
         bin_size: In bases. By default what the data record, else 200.
         chrom_sizes: A file of chromosome lengths, to check the bins and cut the last segments.
-        starts, max_iter, tol: As in `genohmm.learn`, whose defaults apply.
+        starts, max_iter: As in `genohmm.learn`, whose defaults apply.
+        tol: Stop when a round gains less than this, in nats; by default 1e-7 a bin.
     """
     data, bin_size = placed_marks(binary_dir, bin_size, chrom_sizes)
     warn_of_unseen_marks(data)
     effort: dict[str, Any] = {"starts": starts, "max_iter": max_iter, "tol": tol}
+    if tol is None:
+        effort["tol"] = max(TOLERANCE_A_BIN * sum(map(len, data.sequences)), 1e-3)
     fit = gh.learn(
         data.sequences,
         states,

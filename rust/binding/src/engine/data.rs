@@ -15,6 +15,26 @@ use crate::error::input_error;
 
 pub type Array<'py, T> = Bound<'py, PyArray1<T>>;
 
+/// An enum of arrays that is extracted by their type. The derived one would format an error for
+/// each type that it tries, which costs more than a small call.
+macro_rules! array_types {
+    ($visibility:vis enum $name:ident<$py:lifetime> { $($variant:ident($array:ty),)+ }) => {
+        $visibility enum $name<$py> { $($variant($array),)+ }
+
+        impl<$py> FromPyObject<'_, $py> for $name<$py> {
+            type Error = PyErr;
+
+            fn extract(object: Borrowed<'_, $py, PyAny>) -> PyResult<Self> {
+                $(if let Ok(array) = object.extract() {
+                    return Ok(Self::$variant(array));
+                })+
+                Err(input_error("an array has the wrong type or number of axes"))
+            }
+        }
+    };
+}
+pub(super) use array_types;
+
 /// The items in C order. `as_slice` alone would also take Fortran order.
 pub fn items<'a, T: Element, D: Dimension>(array: &'a PyReadonlyArray<T, D>) -> PyResult<&'a [T]> {
     (array.as_slice().ok().filter(|_| array.is_c_contiguous()))
@@ -36,18 +56,20 @@ pub fn empty<'py, T: Element>(py: Python<'py>, len: usize) -> PyResult<Array<'py
     Ok(array.cast_into()?)
 }
 
-#[derive(FromPyObject)]
-pub enum Rows<'py> {
-    Counts(PyReadonlyArray2<'py, i32>),
-    Reals(PyReadonlyArray2<'py, f64>),
-    Bytes(PyReadonlyArray2<'py, u8>),
+array_types! {
+    pub enum Rows<'py> {
+        Counts(PyReadonlyArray2<'py, i32>),
+        Reals(PyReadonlyArray2<'py, f64>),
+        Bytes(PyReadonlyArray2<'py, u8>),
+    }
 }
 
-#[derive(FromPyObject)]
-enum Codes<'py> {
-    Small(PyReadonlyArray1<'py, u8>),
-    Medium(PyReadonlyArray1<'py, u16>),
-    Large(PyReadonlyArray1<'py, u32>),
+array_types! {
+    enum Codes<'py> {
+        Small(PyReadonlyArray1<'py, u8>),
+        Medium(PyReadonlyArray1<'py, u16>),
+        Large(PyReadonlyArray1<'py, u32>),
+    }
 }
 
 #[derive(FromPyObject)]
@@ -114,17 +136,19 @@ pub fn distinct_rows<'py>(
     Ok(found.map(|found| (found.codes.into_pyarray(py), found.firsts.into_pyarray(py))))
 }
 
-#[derive(FromPyObject)]
-pub enum Symbols<'py> {
-    Small(PyReadonlyArray1<'py, i8>),
-    Large(PyReadonlyArray1<'py, i32>),
+array_types! {
+    pub enum Symbols<'py> {
+        Small(PyReadonlyArray1<'py, i8>),
+        Large(PyReadonlyArray1<'py, i32>),
+    }
 }
 
-#[derive(FromPyObject)]
-pub enum CodesOut<'py> {
-    Small(PyReadwriteArray1<'py, u8>),
-    Medium(PyReadwriteArray1<'py, u16>),
-    Large(PyReadwriteArray1<'py, u32>),
+array_types! {
+    pub enum CodesOut<'py> {
+        Small(PyReadwriteArray1<'py, u8>),
+        Medium(PyReadwriteArray1<'py, u16>),
+        Large(PyReadwriteArray1<'py, u32>),
+    }
 }
 
 /// Fills `out` with the observations of a Markov emission, plus one so that zero is missing.

@@ -10,7 +10,7 @@ use genohmm_core::train::weighted::{self, Weights};
 use numpy::{IntoPyArray, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2, PyReadwriteArray1};
 use pyo3::prelude::*;
 
-use super::data::{Array, Data, empty, items};
+use super::data::{Array, Data, array_types, empty, items};
 use super::step::states_of;
 use super::{raise, run};
 use crate::error::input_error;
@@ -21,19 +21,20 @@ pub struct Emission {
     sizes: Vec<usize>,
 }
 
-#[derive(FromPyObject)]
-enum WeightArray<'py> {
-    Path(PyReadonlyArray1<'py, i32>),
-    Soft(PyReadonlyArray2<'py, f64>),
+array_types! {
+    enum WeightArray<'py> {
+        Path(PyReadonlyArray1<'py, i32>),
+        Soft(PyReadonlyArray2<'py, f64>),
+    }
 }
 
 /// Data, their weights, and the state whose emission each state helps to estimate.
 #[derive(FromPyObject)]
 struct Weighted<'py>(Data<'py>, WeightArray<'py>, Vec<i32>);
 
-type Borrowed<'a> = (Observations<'a>, Weights<'a>, &'a [i32]);
+type Evidence<'a> = (Observations<'a>, Weights<'a>, &'a [i32]);
 
-fn borrow<'a>(evidence: &'a [Weighted]) -> PyResult<(Vec<Borrowed<'a>>, usize)> {
+fn borrow<'a>(evidence: &'a [Weighted]) -> PyResult<(Vec<Evidence<'a>>, usize)> {
     let (mut borrowed, mut positions) = (Vec::new(), 0usize);
     for Weighted(data, weights, estimates) in evidence {
         let weights = match weights {
@@ -46,7 +47,7 @@ fn borrow<'a>(evidence: &'a [Weighted]) -> PyResult<(Vec<Borrowed<'a>>, usize)> 
     Ok((borrowed, positions))
 }
 
-fn tally(family: &dyn Family, evidence: &[Borrowed], cancel: &Cancel) -> Result<Vec<f64>> {
+fn tally(family: &dyn Family, evidence: &[Evidence], cancel: &Cancel) -> Result<Vec<f64>> {
     let mut parts = Vec::new();
     for &(observations, weights, estimates) in evidence {
         let emission = weighted::tally(&*family.source(observations)?, weights, estimates, cancel)?;

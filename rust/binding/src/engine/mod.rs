@@ -1,5 +1,6 @@
 //! Models, inference and updates.
 
+mod crossings;
 mod data;
 mod emission;
 mod infer;
@@ -47,10 +48,11 @@ pub mod engine {
 
     #[pymodule_export]
     use super::{
+        crossings::Crossings,
         data::{distinct_rows, word_codes},
         emission::Emission,
         infer::Problem,
-        step::{Duration, Step, bridge_gaps, update_rows},
+        step::{Duration, Step, update_rows},
     };
 
     /// The instruction sets of this processor, best first. The best is used by default.

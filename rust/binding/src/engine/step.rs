@@ -4,8 +4,7 @@ use genohmm_core::duration;
 use genohmm_core::emission::Family;
 use genohmm_core::error::Result;
 use genohmm_core::random::generator;
-use genohmm_core::step::powers::Powers;
-use genohmm_core::step::{self, Chain, Gapped, SemiChain};
+use genohmm_core::step::{self, Chain, SemiChain};
 use genohmm_core::train::estimator::{Estimator, Sampler};
 use genohmm_core::train::rows::Rows;
 use numpy::{
@@ -52,19 +51,6 @@ impl Step {
         let lengths = durations.iter().map(|own| own.0.lengths()).collect();
         let step = SemiChain::new(chain(&start, &jumps)?, lengths, censored);
         Ok(Self(Box::new(step.map_err(raise)?)))
-    }
-
-    /// For observations that lie these numbers of steps apart.
-    #[staticmethod]
-    fn gapped(
-        start: PyReadonlyArray1<f64>,
-        transitions: PyReadonlyArray2<f64>,
-        gaps: PyReadonlyArray1<u64>,
-    ) -> PyResult<Self> {
-        let chain = chain(&start, &transitions)?;
-        Ok(Self(Box::new(
-            Gapped::new(chain, items(&gaps)?).map_err(raise)?,
-        )))
     }
 
     /// The statistics of sequences whose states are known.
@@ -192,27 +178,4 @@ pub fn update_rows<'py>(
     let counts = items(&counts)?;
     let new = estimate(seed, |estimator| rows.update(counts, &ties, estimator))?;
     Ok(new.into_pyarray(py))
-}
-
-/// The single steps within `gaps`, given the pairs of states `across` them: expected or, with a
-/// seed, drawn.
-#[pyfunction]
-#[pyo3(signature = (transitions, gaps, across, seed=None))]
-pub fn bridge_gaps<'py>(
-    py: Python<'py>,
-    transitions: PyReadonlyArray2<'py, f64>,
-    gaps: PyReadonlyArray1<'py, u64>,
-    across: PyReadonlyArray2<'py, f64>,
-    seed: Option<u64>,
-) -> PyResult<Array<'py, f64>> {
-    let (matrix, states) = (items(&transitions)?, transitions.shape()[0]);
-    if states == 0 || matrix.len() != states * states {
-        return Err(input_error("the transitions are not square"));
-    }
-    let powers = Powers::new(matrix, states, items(&gaps)?).map_err(raise)?;
-    let mut random = seed.map(|seed| generator(seed, 0));
-    Ok(powers
-        .bridge(items(&across)?, random.as_mut())
-        .map_err(raise)?
-        .into_pyarray(py))
 }

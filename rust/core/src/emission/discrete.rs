@@ -138,7 +138,7 @@ fn gather(table: &Table, codes: &[Codes], out: &mut [Lanes]) {
 fn scatter_add(table: &mut Table, codes: &[Codes], values: &[Lanes]) {
     vectorised!(simd => unrolled!(values.len() / codes.len(), k => {
         for (codes, values) in codes.iter().zip(values.chunks_exact(k)) {
-            transpose::scatter_add(simd, table.padded_rows_mut(), codes, values);
+            transpose::scatter_add(simd, table, codes, values);
         }
     }));
 }

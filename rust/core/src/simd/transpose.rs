@@ -30,10 +30,6 @@ impl Table {
         &mut self.fours[row * self.columns.div_ceil(4)..].as_flattened_mut()[..self.columns]
     }
 
-    pub fn padded_rows_mut(&mut self) -> &mut [[f64; 4]] {
-        &mut self.fours
-    }
-
     /// Replaces every `group` neighbouring rows by their sum.
     pub fn merge_rows(&mut self, group: usize) {
         if group == 1 {
@@ -94,9 +90,9 @@ fn transpose_four<S: Simd>(simd: S, pairs: [[f64; 2]; 4]) -> [f64x4<S>; 2] {
     [first.0.combine(second.0), first.1.combine(second.1)]
 }
 
-/// Adds `values[column]` to that column in each lane's row, of rows that are padded as a table's.
+/// Adds `values[column]` to that column in each lane's row.
 #[inline(always)]
-pub fn scatter_add<S: Simd>(simd: S, rows: &mut [[f64; 4]], codes: &Codes, values: &[Lanes]) {
+pub fn scatter_add<S: Simd>(simd: S, table: &mut Table, codes: &Codes, values: &[Lanes]) {
     let width = values.len().div_ceil(4);
     for four in 0..width {
         let mut columns = [&Lanes([0.0; LANES]); 4];
@@ -110,7 +106,7 @@ pub fn scatter_add<S: Simd>(simd: S, rows: &mut [[f64; 4]], codes: &Codes, value
             }
             let added = transpose_four(simd, pairs);
             for side in 0..2 {
-                let sums = &mut rows[codes[2 * pair + side] as usize * width + four];
+                let sums = &mut table.fours[codes[2 * pair + side] as usize * width + four];
                 *sums = (f64x4::load_array_ref(simd, sums) + added[side]).to_array();
             }
         }

@@ -83,7 +83,7 @@ pub fn add_first_states(batch: &Batch, trellis: &Trellis, counts: &mut [f64]) {
     }
 }
 
-impl Moves for &Transitions {
+impl Moves for Transitions {
     #[inline(always)]
     fn can_starve(&self) -> bool {
         self.can_starve
@@ -91,7 +91,7 @@ impl Moves for &Transitions {
 
     #[inline(always)]
     fn push<S: Simd, A: Arithmetic>(
-        &mut self,
+        &self,
         simd: S,
         _: usize,
         inputs: &[Lanes],
@@ -102,7 +102,7 @@ impl Moves for &Transitions {
 
     #[inline(always)]
     fn pull<S: Simd, A: Arithmetic>(
-        &mut self,
+        &self,
         simd: S,
         _: usize,
         inputs: &[Lanes],
@@ -193,6 +193,7 @@ macro_rules! kernel {
         }
     };
 }
+pub(super) use kernel;
 
 impl Step for Chain {
     fn states(&self) -> usize {
@@ -218,7 +219,7 @@ impl Step for Chain {
     fn forward(&self, batch: &Batch, trellis: &mut Trellis) -> Option<Lanes> {
         let transitions = self.transitions(trellis.mode);
         in_arithmetic!(trellis.mode, A => kernel!(A, self.states(), simd, k => {
-            recursion::forward::<_, A>(simd, k, &mut &*transitions, batch, trellis)
+            recursion::forward::<_, A>(simd, k, transitions, batch, trellis)
         }))
     }
 
@@ -232,9 +233,9 @@ impl Step for Chain {
         let (states, transitions) = (self.states(), self.transitions(trellis.mode));
         let scaled = trellis.mode == Mode::Scaled;
         if scaled {
-            kernel!(Scaled, states, simd, k => recursion::smooth::<_, Scaled>(simd, k, &mut &*transitions, batch, trellis, carry));
+            kernel!(Scaled, states, simd, k => recursion::smooth::<_, Scaled>(simd, k, transitions, batch, trellis, carry));
         } else {
-            kernel!(Log, states, simd, k => recursion::smooth::<_, Log>(simd, k, &mut &*transitions, batch, trellis, carry));
+            kernel!(Log, states, simd, k => recursion::smooth::<_, Log>(simd, k, transitions, batch, trellis, carry));
         }
         if let Some(statistics) = statistics {
             self.count(transitions, batch, trellis, statistics);
@@ -244,7 +245,7 @@ impl Step for Chain {
     fn trace(&self, batch: &Batch, trellis: &mut Trellis, carry: &mut Lanes, path: &mut [Lanes]) {
         let transitions = self.transitions(trellis.mode);
         in_arithmetic!(trellis.mode, A => kernel!(A, self.states(), simd, k => {
-            recursion::trace::<_, A>(simd, k, &transitions, batch, trellis, carry, path)
+            recursion::trace::<_, A>(simd, k, transitions, batch, trellis, carry, path)
         }));
     }
 

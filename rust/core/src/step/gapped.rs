@@ -1,123 +1,188 @@
 //! The step of a hidden Markov model whose observations lie whole numbers of steps apart.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
-use super::chain::{Chain, add_first_states, in_mode};
+use super::chain::{Chain, add_first_states, in_mode, kernel};
 use super::powers::Powers;
 use super::recursion::{self, Moves};
 use super::{Step, Trellis};
-use crate::error::Result;
-use crate::infer::arithmetic::{
-    Arithmetic, LEAST_TRANSITION, Log, Max, Mode, Scaled, in_arithmetic,
-};
+use crate::error::{Result, require};
+use crate::infer::arithmetic::{Arithmetic, Log, Mode, Scaled, in_arithmetic};
+use crate::infer::arithmetic::LEAST_TRANSITION;
 use crate::infer::plan::Batch;
 use crate::parallel::Cancel;
 use crate::random::Random;
-use crate::simd::transpose::{Codes, Table, scatter_add};
+use crate::simd::transpose::{Codes, transpose_pairs};
 use crate::simd::*;
 
 /// Its statistics are the expected first states (K), then for each gap the expected pairs of
-/// states across it (K × K, padded as a `Table`). `Powers::bridge` turns those into single steps.
+/// states across it (K rows, each padded to whole vectors). `Powers::bridge` takes them from there.
 pub struct Gapped {
     chain: Chain,
-    powers: Powers,
-    /// By `Mode`: one matrix a row.
-    tables: [OnceLock<Table>; 3],
+    powers: Arc<Powers>,
+    /// By `Mode`, each made on first use.
+    matrices: [OnceLock<Matrices>; 3],
 }
 
-/// Gives each lane the matrix of its own gap.
+/// Each lane has a matrix of its own, so here a vector holds neighbouring states of one lane.
+/// The arrays run over gaps, then input states, then vectors of output states.
+struct Matrices {
+    forward: Vec<Lanes>,
+    backward: Vec<Lanes>,
+}
+
 struct Lanewise<'a> {
-    table: &'a Table,
+    matrices: &'a Matrices,
     gaps: Vec<Codes>,
-    matrix: Vec<Lanes>,
 }
 
 impl Gapped {
-    pub fn new(chain: Chain, gaps: &[u64]) -> Result<Self> {
-        let powers = Powers::new(chain.matrix(), chain.states(), gaps)?;
+    pub fn new(chain: Chain, powers: Arc<Powers>) -> Result<Self> {
+        require(
+            powers.matrix(0).len() == chain.states().pow(2),
+            "the powers are of another chain",
+        )?;
         Ok(Self {
             chain,
             powers,
-            tables: Default::default(),
+            matrices: Default::default(),
         })
     }
 
     fn moves(&self, trellis: &Trellis) -> Lanewise<'_> {
-        let size = self.states() * self.states();
-        let table = self.tables[trellis.mode as usize].get_or_init(|| {
-            let mut table = Table::zeros(self.powers.gaps(), size);
-            for gap in 0..self.powers.gaps() {
-                for (weight, &probability) in
-                    table.row_mut(gap).iter_mut().zip(self.powers.matrix(gap))
-                {
-                    *weight = in_mode(trellis.mode, probability, LEAST_TRANSITION);
+        let (k, mode) = (self.states(), trellis.mode);
+        let convert = |probability| in_mode(mode, probability, LEAST_TRANSITION);
+        let pack = |strides: (usize, usize)| {
+            let vectors = k.div_ceil(LANES);
+            let mut packed =
+                vec![Lanes::splat(convert(0.0)); self.powers.gaps() * k * vectors];
+            for (index, row) in packed.chunks_exact_mut(vectors).enumerate() {
+                let entries = &self.powers.matrix(index / k)[index % k * strides.0..];
+                for output in 0..k {
+                    row[output / LANES].0[output % LANES] =
+                        convert(entries[output * strides.1]);
                 }
             }
-            table
-        });
+            packed
+        };
+        let make = || Matrices {
+            forward: pack((k, 1)),
+            backward: pack((1, k)),
+        };
         Lanewise {
-            table,
+            matrices: self.matrices[mode as usize].get_or_init(make),
             gaps: trellis.gaps.clone(),
-            matrix: vec![Lanes::default(); size],
+        }
+    }
+
+    /// What the matrices that each lane's block uses were divided by.
+    fn log_scale(&self, batch: &Batch, gaps: &[Codes], lane: usize) -> f64 {
+        let block = &batch.blocks[lane];
+        let crossed = &gaps[..block.len - usize::from(block.is_last && block.len > 0)];
+        crossed
+            .iter()
+            .map(|gaps| self.powers.log_scale(gaps[lane] as usize))
+            .sum()
+    }
+}
+
+#[inline(always)]
+fn apply<S: Simd, A: Arithmetic>(
+    simd: S,
+    matrices: &[Lanes],
+    gaps: &Codes,
+    inputs: &[Lanes],
+    mut emit: impl FnMut(usize, Vector<S>),
+) {
+    // As many lanes as keep their sums in registers.
+    const GROUP: usize = LANES / 2;
+    let (k, vectors) = (inputs.len(), inputs.len().div_ceil(LANES));
+    for vector in 0..vectors {
+        let mut by_lane = [Lanes::default(); LANES];
+        for first in [0, GROUP] {
+            let mut own = [&matrices[..0]; GROUP];
+            for lane in 0..GROUP {
+                own[lane] = &matrices[gaps[first + lane] as usize * k * vectors..][..k * vectors];
+            }
+            let mut sums = [splat(simd, A::ZERO); GROUP];
+            for (input, values) in inputs.iter().enumerate() {
+                for lane in 0..GROUP {
+                    let weights = own[lane][input * vectors + vector].load(simd);
+                    sums[lane] = A::times_plus(
+                        simd,
+                        splat(simd, values.0[first + lane]),
+                        weights,
+                        sums[lane],
+                    );
+                }
+            }
+            for lane in 0..GROUP {
+                by_lane[first + lane] = sums[lane].into();
+            }
+        }
+        let outputs = (k - vector * LANES).min(LANES);
+        for pair in 0..outputs.div_ceil(2) {
+            let [even, odd] = transposed_pair(simd, &by_lane, pair);
+            emit(vector * LANES + 2 * pair, even.load(simd));
+            if 2 * pair + 1 < outputs {
+                emit(vector * LANES + 2 * pair + 1, odd.load(simd));
+            }
         }
     }
 }
 
-impl Lanewise<'_> {
-    /// Input i meets output j at `i × strides.0 + j × strides.1` in the matrix.
-    #[inline(always)]
-    fn apply<S: Simd, A: Arithmetic>(
-        &mut self,
-        simd: S,
-        step: usize,
-        strides: (usize, usize),
-        inputs: &[Lanes],
-        mut emit: impl FnMut(usize, Vector<S>),
-    ) {
-        let matrix = &mut self.matrix[..inputs.len() * inputs.len()];
-        self.table.gather(simd, &self.gaps[step], matrix);
-        for output in 0..inputs.len() {
-            emit(
-                output,
-                A::sum(
-                    simd,
-                    inputs.len(),
-                    #[inline(always)]
-                    |input| {
-                        A::times(
-                            inputs[input].load(simd),
-                            matrix[input * strides.0 + output * strides.1].load(simd),
-                        )
-                    },
-                ),
-            );
-        }
+/// Two neighbouring columns of a square.
+#[inline(always)]
+fn transposed_pair<S: Simd>(simd: S, square: &[Lanes; LANES], pair: usize) -> [Lanes; 2] {
+    let mut pairs = [[0.0; 2]; LANES];
+    for row in 0..LANES {
+        pairs[row] = square[row].0.as_chunks().0[pair];
     }
+    transpose_pairs(simd, pairs)
+}
 
+impl Lanewise<'_> {
     #[inline(always)]
     fn count<S: Simd, A: Arithmetic>(
-        &mut self,
+        &self,
         simd: S,
         k: usize,
         steps: usize,
         trellis: &Trellis,
         counts: &mut [f64],
     ) {
-        let matrix = &mut self.matrix[..k * k];
-        for step in 0..steps {
-            self.table.gather(simd, &self.gaps[step], matrix);
-            let (before, after) = (
-                &trellis.forward[step * k..][..k],
-                &trellis.emissions[(step + 1) * k..][..k],
-            );
-            for from in 0..k {
-                for to in 0..k {
-                    let arriving = A::times(matrix[from * k + to].load(simd), after[to].load(simd));
-                    matrix[from * k + to] =
-                        A::probability(simd, A::times(before[from].load(simd), arriving)).into();
+        let (vectors, counts) = (k.div_ceil(LANES), counts.as_chunks_mut::<LANES>().0);
+        let mut square = [Lanes::splat(A::ZERO); LANES];
+        for (step, gaps) in self.gaps[..steps].iter().enumerate() {
+            let before = &trellis.forward[step * k..][..k];
+            for (vector, after) in trellis.emissions[(step + 1) * k..][..k]
+                .chunks(LANES)
+                .enumerate()
+            {
+                // What is left of the last vector meets the matrices' padding, which is zero.
+                for state in 0..after.len() {
+                    square[state] = after[state];
+                }
+                for pair in 0..LANES / 2 {
+                    let afters = transposed_pair(simd, &square, pair);
+                    for side in 0..2 {
+                        let (lane, after) = (2 * pair + side, afters[side].load(simd));
+                        let first = gaps[lane] as usize * k * vectors;
+                        let matrix = &self.matrices.forward[first..first + k * vectors];
+                        let counts = &mut counts[first..first + k * vectors];
+                        for from in 0..k {
+                            let entry = from * vectors + vector;
+                            let pair = A::times(
+                                A::times(matrix[entry].load(simd), after),
+                                splat(simd, before[from].0[lane]),
+                            );
+                            counts[entry] = (Vector::load_array(simd, counts[entry])
+                                + A::probability(simd, pair))
+                            .to_array();
+                        }
+                    }
                 }
             }
-            scatter_add(simd, counts.as_chunks_mut().0, &self.gaps[step], matrix);
         }
     }
 }
@@ -129,33 +194,40 @@ impl Moves for Lanewise<'_> {
 
     #[inline(always)]
     fn push<S: Simd, A: Arithmetic>(
-        &mut self,
+        &self,
         simd: S,
         step: usize,
         inputs: &[Lanes],
         emit: impl FnMut(usize, Vector<S>),
     ) {
-        self.apply::<S, A>(simd, step, (inputs.len(), 1), inputs, emit);
+        apply::<S, A>(simd, &self.matrices.forward, &self.gaps[step], inputs, emit);
     }
 
     #[inline(always)]
     fn pull<S: Simd, A: Arithmetic>(
-        &mut self,
+        &self,
         simd: S,
         step: usize,
         inputs: &[Lanes],
         emit: impl FnMut(usize, Vector<S>),
     ) {
-        self.apply::<S, A>(simd, step, (1, inputs.len()), inputs, emit);
+        apply::<S, A>(
+            simd,
+            &self.matrices.backward,
+            &self.gaps[step],
+            inputs,
+            emit,
+        );
     }
 
     #[inline(always)]
     fn weights_into<S: Simd>(&self, _: S, step: usize, next: Vector<S>, out: &mut [Lanes]) {
-        let states = out.len();
+        let vectors = out.len().div_ceil(LANES);
         for lane in 0..LANES {
-            let column = &self.table.row(self.gaps[step][lane] as usize)[next[lane] as usize..];
+            let row = self.gaps[step][lane] as usize * out.len() + next[lane] as usize;
             for (from, weight) in out.iter_mut().enumerate() {
-                weight.0[lane] = column[from * states];
+                weight.0[lane] =
+                    self.matrices.backward[row * vectors + from / LANES].0[from % LANES];
             }
         }
     }
@@ -171,7 +243,7 @@ impl Step for Gapped {
     }
 
     fn statistics_len(&self) -> usize {
-        self.states() + self.powers.gaps() * self.states().pow(2).next_multiple_of(4)
+        self.states() + self.powers.gaps() * self.states() * self.states().next_multiple_of(LANES)
     }
 
     fn gaps(&self) -> usize {
@@ -187,18 +259,13 @@ impl Step for Gapped {
     }
 
     fn forward(&self, batch: &Batch, trellis: &mut Trellis) -> Option<Lanes> {
-        let moves = &mut self.moves(trellis);
-        match trellis.mode {
-            Mode::Scaled => {
-                vectorised!(simd => unrolled!(self.states(), k => recursion::forward::<_, Scaled>(simd, k, moves, batch, trellis)))
-            }
-            Mode::Log => {
-                vectorised!(simd => recursion::forward::<_, Log>(simd, self.states(), moves, batch, trellis))
-            }
-            Mode::Max => {
-                vectorised!(simd => recursion::forward::<_, Max>(simd, self.states(), moves, batch, trellis))
-            }
-        }
+        let moves = &self.moves(trellis);
+        let score = in_arithmetic!(trellis.mode, A => kernel!(A, self.states(), simd, k => {
+            recursion::forward::<_, A>(simd, k, moves, batch, trellis)
+        }))?;
+        Some(Lanes(std::array::from_fn(|lane| {
+            score.0[lane] + self.log_scale(batch, &moves.gaps, lane)
+        })))
     }
 
     fn smooth(
@@ -208,7 +275,7 @@ impl Step for Gapped {
         carry: &mut [Lanes],
         statistics: Option<&mut [f64]>,
     ) {
-        let (states, moves) = (self.states(), &mut self.moves(trellis));
+        let (states, moves) = (self.states(), &self.moves(trellis));
         let scaled = trellis.mode == Mode::Scaled;
         if scaled {
             vectorised!(simd => unrolled!(states, k => recursion::smooth::<_, Scaled>(simd, k, moves, batch, trellis, carry)));

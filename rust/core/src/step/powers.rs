@@ -1,4 +1,4 @@
-//! Powers of a transition matrix, and what crossing a gap says about the single steps within it.
+//! The matrices that cross gaps, and what a crossing says about the single steps within it.
 
 use rand::RngExt;
 use rand_distr::Binomial;
@@ -7,28 +7,65 @@ use crate::error::{Result, require};
 use crate::random::Random;
 
 /// The most numbers that all the matrices may hold together.
-const MOST_ENTRIES: usize = 1 << 26;
+const MOST_ENTRIES: usize = 1 << 25;
+/// No product of three such numbers underflows.
+const LEAST_EXACT: f64 = 1e-100;
 const IDENTITY: usize = 0;
 const SINGLE_STEP: usize = 1;
 
-/// Each matrix after the first two is the product of two earlier ones.
+/// Every position within a gap emits with the same weights, which are ones if nothing was observed
+/// there. Each matrix after the first two is an earlier one, those weights, and another earlier one.
 pub struct Powers {
     states: usize,
+    within: Vec<f64>,
+    log_within_scale: f64,
     matrices: Vec<f64>,
-    factors: Vec<(usize, usize)>,
+    /// The logarithm of what each matrix was divided by, all in all.
+    log_scales: Vec<f64>,
+    products: Vec<Product>,
     of_gaps: Vec<usize>,
 }
 
+struct Product {
+    left: usize,
+    right: usize,
+    divisor: f64,
+}
+
+/// What happened within gaps.
+pub struct Bridged {
+    /// K × K single steps.
+    pub transitions: Vec<f64>,
+    /// Positions spent in each state.
+    pub visits: Vec<f64>,
+}
+
 impl Powers {
-    /// `gaps` must ascend: each power is made from the one before.
-    pub fn new(matrix: &[f64], states: usize, gaps: &[u64]) -> Result<Self> {
+    /// `gaps` must ascend: each matrix is made from the one before.
+    pub fn new(matrix: &[f64], log_within: &[f64], gaps: &[u64]) -> Result<Self> {
+        let states = log_within.len();
+        require(
+            states > 0 && matrix.len() == states * states,
+            "the transitions have the wrong shape",
+        )?;
         require(!gaps.is_empty() && gaps.is_sorted(), "the gaps must ascend")?;
         let identity = (0..matrix.len()).map(|entry| f64::from(entry % (states + 1) == 0));
-        let matrices = identity.chain(matrix.iter().copied()).collect();
+        let log_within_scale = log_within.iter().copied().fold(f64::MIN, f64::max);
+        // A weight that is not zero must stay so, for `is_exact` to see it.
+        let weight = |log: &f64| {
+            if log.is_finite() {
+                (log - log_within_scale).exp().max(f64::MIN_POSITIVE)
+            } else {
+                0.0
+            }
+        };
         let mut powers = Self {
             states,
-            matrices,
-            factors: Vec::new(),
+            within: log_within.iter().map(weight).collect(),
+            log_within_scale,
+            matrices: identity.chain(matrix.iter().copied()).collect(),
+            log_scales: vec![0.0; 2],
+            products: Vec::new(),
             of_gaps: Vec::new(),
         };
         let (mut squares, mut power, mut reached) = (vec![SINGLE_STEP], IDENTITY, 0);
@@ -55,6 +92,17 @@ impl Powers {
         self.nth(self.of_gaps[gap])
     }
 
+    pub fn log_scale(&self, gap: usize) -> f64 {
+        self.log_scales[self.of_gaps[gap]]
+    }
+
+    /// Whether nothing can have been lost to underflow.
+    pub fn is_exact(&self) -> bool {
+        let mut entries = self.matrices.iter().chain(&self.within);
+        entries.all(|&entry| entry == 0.0 || entry >= LEAST_EXACT)
+            && self.log_scales.iter().all(|scale| scale.is_finite())
+    }
+
     fn nth(&self, index: usize) -> &[f64] {
         &self.matrices[index * self.states.pow(2)..][..self.states.pow(2)]
     }
@@ -67,31 +115,42 @@ impl Powers {
             self.matrices.len() < MOST_ENTRIES,
             "too many different gaps for so many states: give the positions in larger steps",
         )?;
-        let mut product = vec![0.0; self.states.pow(2)];
+        let k = self.states;
+        let mut product = vec![0.0; k * k];
         for (sums, weights) in product
-            .chunks_exact_mut(self.states)
-            .zip(self.nth(left).chunks_exact(self.states))
+            .chunks_exact_mut(k)
+            .zip(self.nth(left).chunks_exact(k))
         {
-            for (weight, row) in weights
-                .iter()
-                .zip(self.nth(right).chunks_exact(self.states))
-            {
+            for (middle, row) in self.nth(right).chunks_exact(k).enumerate() {
+                let weight = weights[middle] * self.within[middle];
                 sums.iter_mut()
                     .zip(row)
                     .for_each(|(sum, entry)| *sum += weight * entry);
             }
-            // Rounding would double with every squaring.
-            let total: f64 = sums.iter().sum();
-            sums.iter_mut().for_each(|sum| *sum /= total);
         }
-        self.matrices.extend(product);
-        self.factors.push((left, right));
-        Ok(SINGLE_STEP + self.factors.len())
+        let divisor = product
+            .chunks_exact(k)
+            .map(|row| row.iter().sum())
+            .fold(0.0, f64::max);
+        self.matrices.extend(
+            product
+                .iter()
+                .map(|entry| entry / divisor.max(f64::MIN_POSITIVE)),
+        );
+        self.log_scales.push(
+            self.log_scales[left] + self.log_scales[right] + self.log_within_scale + divisor.ln(),
+        );
+        self.products.push(Product {
+            left,
+            right,
+            divisor,
+        });
+        Ok(self.log_scales.len() - 1)
     }
 
-    /// The single steps (K × K) within gaps, from the pairs of states across them (gaps × K × K):
-    /// their expected number or, with `random`, a draw.
-    pub fn bridge(&self, across: &[f64], mut random: Option<&mut Random>) -> Result<Vec<f64>> {
+    /// From the pairs of states `across` gaps (gaps × K × K), what is expected within them or, with
+    /// `random`, a draw. A product's crossings divide between its factors by the state in the middle.
+    pub fn bridge(&self, across: &[f64], mut random: Option<&mut Random>) -> Result<Bridged> {
         let (k, size) = (self.states, self.states.pow(2));
         require(
             across.len() == self.gaps() * size,
@@ -104,32 +163,75 @@ impl Powers {
                 .zip(across)
                 .for_each(|(count, more)| *count += more);
         }
-        // A product's crossings divide between its factors, by the state in the middle.
-        for (made, &(left, right)) in self.factors.iter().enumerate().rev() {
-            for (from, to) in (0..size).map(|entry| (entry / k, entry % k)) {
-                let mut crossings = counts[(SINGLE_STEP + 1 + made) * size + from * k + to];
-                let weight = |middle: usize| {
-                    self.nth(left)[from * k + middle] * self.nth(right)[middle * k + to]
-                };
-                let mut weight_so_far = 0.0;
-                let cumulative: Vec<f64> = (0..k)
-                    .map(|middle| {
-                        weight_so_far += weight(middle);
-                        weight_so_far
-                    })
-                    .collect();
-                for middle in (0..k).rev().filter(|&middle| weight(middle) > 0.0) {
-                    let share = weight(middle) / cumulative[middle];
-                    let through = match (&mut random, Binomial::new(crossings as u64, share)) {
-                        (Some(random), Ok(binomial)) => random.sample(binomial) as f64,
-                        _ => crossings * share,
-                    };
-                    crossings -= through;
-                    counts[left * size + from * k + middle] += through;
-                    counts[right * size + middle * k + to] += through;
+        let (mut visits, mut through) = (vec![0.0; k], vec![0.0; size]);
+        for (made, product) in (SINGLE_STEP + 1..self.log_scales.len())
+            .zip(&self.products)
+            .rev()
+        {
+            for from in 0..k {
+                let crossings = &counts[made * size + from * k..][..k];
+                self.divide(made, from, crossings, random.as_deref_mut(), &mut through);
+                for (middle, through) in through.chunks_exact(k).enumerate() {
+                    let arriving: f64 = through.iter().sum();
+                    visits[middle] += arriving;
+                    counts[product.left * size + from * k + middle] += arriving;
+                    let leaving = &mut counts[product.right * size + middle * k..];
+                    leaving
+                        .iter_mut()
+                        .zip(through)
+                        .for_each(|(count, more)| *count += more);
                 }
             }
         }
-        Ok(counts[SINGLE_STEP * size..][..size].to_vec())
+        Ok(Bridged {
+            transitions: counts[SINGLE_STEP * size..][..size].to_vec(),
+            visits,
+        })
+    }
+
+    /// Fills `through` (middle × to) with the crossings of matrix `made` that leave `from`.
+    fn divide(
+        &self,
+        made: usize,
+        from: usize,
+        crossings: &[f64],
+        random: Option<&mut Random>,
+        through: &mut [f64],
+    ) {
+        let (
+            k,
+            Product {
+                left,
+                right,
+                divisor,
+            },
+        ) = (self.states, &self.products[made - SINGLE_STEP - 1]);
+        let per_weight =
+            |(crossings, weight): (&f64, &f64)| crossings / (weight * divisor).max(1e-290);
+        let rates: Vec<f64> = crossings
+            .iter()
+            .zip(&self.nth(made)[from * k..])
+            .map(per_weight)
+            .collect();
+        for (middle, (through, row)) in through
+            .chunks_exact_mut(k)
+            .zip(self.nth(*right).chunks_exact(k))
+            .enumerate()
+        {
+            let weight = self.nth(*left)[from * k + middle] * self.within[middle];
+            for to in 0..k {
+                through[to] = weight * row[to] * rates[to];
+            }
+        }
+        let Some(random) = random else { return };
+        for to in (0..k).filter(|&to| crossings[to] > 0.0) {
+            let mut undrawn = crossings[to] as u64;
+            for middle in 0..k {
+                let rest: f64 = (middle..k).map(|later| through[later * k + to]).sum();
+                let binomial = Binomial::new(undrawn, through[middle * k + to] / rest);
+                let drawn = binomial.map_or(0, |binomial| random.sample(binomial));
+                (through[middle * k + to], undrawn) = (drawn as f64, undrawn - drawn);
+            }
+        }
     }
 }

@@ -13,7 +13,7 @@ pub trait Moves {
 
     /// Emits each state with the sum of `inputs` times the transitions into it.
     fn push<S: Simd, A: Arithmetic>(
-        &mut self,
+        &self,
         simd: S,
         step: usize,
         inputs: &[Lanes],
@@ -22,7 +22,7 @@ pub trait Moves {
 
     /// Emits each state with the sum of `inputs` times the transitions out of it.
     fn pull<S: Simd, A: Arithmetic>(
-        &mut self,
+        &self,
         simd: S,
         step: usize,
         inputs: &[Lanes],
@@ -38,7 +38,7 @@ pub trait Moves {
 pub fn forward<S: Simd, A: Arithmetic>(
     simd: S,
     k: usize,
-    moves: &mut impl Moves,
+    moves: &impl Moves,
     batch: &Batch,
     trellis: &mut Trellis,
 ) -> Option<Lanes> {
@@ -113,7 +113,7 @@ pub fn forward<S: Simd, A: Arithmetic>(
 pub fn smooth<S: Simd, A: Arithmetic>(
     simd: S,
     k: usize,
-    moves: &mut impl Moves,
+    moves: &impl Moves,
     batch: &Batch,
     trellis: &mut Trellis,
     carry: &mut [Lanes],
