@@ -12,12 +12,15 @@ from genohmm.fit.constraints import Constraints
 from genohmm.fit.em import Fit, Progress
 from genohmm.fit.objective import Objective
 from genohmm.fit.prior import Prior
-from genohmm.fit.race import race
+from genohmm.fit.race import part_of, race_on_samples, sample_of
 from genohmm.fit.starts import starting_models
 from genohmm.model.checks import MAX_STATES, seed_of, whole_number
 from genohmm.model.data import Sequences
 from genohmm.model.emissions.base import Emission
+from genohmm.model.emissions.symbols import Markov
 from genohmm.model.hmm import HMM
+
+RACE_SHARE = 0.8  # of the time, roughly
 
 
 def learn(
@@ -42,7 +45,7 @@ def learn(
         states: The number of states.
         emission: A family, such as `Gaussian`.
         seed: Chooses the starts.
-        starts: How many to race.
+        starts: How many to race; by default 8 to 32, by the number of states.
         max_iter: The most E steps of one start.
         tol: Stop when a round gains less than this, in nats.
         lengths: Cuts one array into sequences.
@@ -57,17 +60,26 @@ def learn(
     blank = emission.blank(Sequences.of(x, lengths), **shape)
     data = blank.prepare(x, lengths)
     random = np.random.default_rng(seed_of(seed))
-    models = list(
-        islice(starting_models(blank, data, states, random), whole_number("starts", starts or 8, 1))
+    size = _sample_size(blank, states)
+    sample = sample_of(data, 2 * size, random)
+    count = whole_number("starts", _default_starts(states) if starts is None else starts, 1)
+    models = list(islice(starting_models(blank, sample, states, random), count))
+    objective = Objective(models[0], data, constraints, prior)
+    racing = part_of(progress, 0, RACE_SHARE)
+    climb = race_on_samples(
+        models, objective, size, random, max_iter=max_iter, tol=tol, progress=racing
     )
-    climb = race(
-        models,
-        Objective(models[0], data, constraints, prior),
-        max_iter=max_iter,
-        tol=tol,
-        progress=progress,
-    )
-    fit = climb.finish(progress)
+    fit = climb.finish(part_of(progress, RACE_SHARE, 1))
     climb.warn()
     order = np.argsort(fit.model.emission.sort_keys(), kind="stable")
     return fit if constraints else replace(fit, model=fit.model.permute(order))
+
+
+def _default_starts(states: int) -> int:
+    """More states have more optima, but past 16 a start costs too much to try as many."""
+    return 1 if states == 1 else max(min(4 * states, 32, 512 // states), 8)
+
+
+def _sample_size(emission: Emission, states: int) -> int:
+    """Enough positions for a start to find its optimum. One letter says very little."""
+    return (1 << 13) * max(states, 8) * (16 if isinstance(emission, Markov) else 1)

@@ -38,6 +38,8 @@ class Objective:
         method: Method = "auto",
     ) -> None:
         self.data = data
+        self.constraints = constraints
+        self.given_prior = prior or Prior()
         self.method = method
         self.freedom = Freedom(model, constraints)
         self.prior = PseudoData(model, data, prior, self.freedom.leaders)

@@ -1,11 +1,33 @@
 """Races starting models, and drops the losers early."""
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from typing import Any
 
+import numpy as np
+
+from genohmm.errors import ImpossibleDataError
 from genohmm.fit.em import Climb, Progress
 from genohmm.fit.objective import M, Objective
+from genohmm.fit.prior import Prior
+from genohmm.model.data import Data
+from genohmm.model.emissions.base import Emission
+from genohmm.threads import get_threads
 
-HEAT_PASSES = 8
+# Passes before the first cut, and between cuts. Each cut halves the field.
+FIRST_HEAT, LATER_HEATS = 14, 9
+# Starts that have each climbed on a sample of their own are near their ends, and soon judged.
+SAMPLE_PASSES, FIRST_JUDGEMENT, LATER_JUDGEMENTS = 26, 2, 3
+JUDGE_SAMPLES = 16  # how many times larger the data that judge them are
+SAMPLE_GROWTH = 8
+SAMPLE_WINDOWS = 256
+SAMPLE_TOLERANCE = 2e-6  # nats a position
+# So that a sample which lacks something rare does not make it impossible.
+SAMPLE_PSEUDO_COUNT = 1e-3
+# Jobs with fewer multiply-adds run side by side, which hides Python's share of them.
+SHORT_JOB = 1 << 29
 
 
 def race(
@@ -18,14 +40,100 @@ def race(
 ) -> Climb[M]:
     """The climb that leads when all others are dropped. `finish` runs it to its end."""
     climbs = [Climb(model, objective, max_iter=max_iter, tol=tol) for model in models]
-    passes = 0
-    while len(climbs) > 1:
-        passes += HEAT_PASSES
-        for climb in climbs:
-            while climb.stop is None and climb.passes < passes:
-                climb.advance()
-        climbs.sort(key=lambda climb: -climb.best.value)
-        del climbs[len(climbs) // 2 :]
-        if progress:
-            progress(1 - len(climbs) / len(models), climbs[0].best.log_likelihood)
+    return _thin(climbs, FIRST_HEAT, LATER_HEATS, progress)
+
+
+def race_on_samples(
+    models: Sequence[M],
+    objective: Objective,
+    size: int,
+    random: np.random.Generator,
+    *,
+    max_iter: int,
+    tol: float,
+    progress: Progress | None = None,
+) -> Climb[M]:
+    """As `race`, for data that are much larger than the `size` that a start needs.
+
+    A sample favours an optimum of its own, so each start gets another, and larger data judge them.
+    The winner climbs through ever larger samples to all the data.
+    """
+    data, prior = objective.data, _positive(objective.given_prior, models[0].emission)
+
+    def enter(model: M, sample: Data, passes: int = max_iter) -> Climb[M]:
+        if sample is data:
+            return Climb(model, objective, max_iter=passes, tol=tol)
+        on_sample = Objective(model, sample, objective.constraints, prior, objective.method)
+        return Climb(
+            model, on_sample, max_iter=passes, tol=max(tol, SAMPLE_TOLERANCE * sample.positions)
+        )
+
+    def climb_alone(model: M, own: np.random.Generator) -> M:
+        return enter(model, sample_of(data, size, own), min(SAMPLE_PASSES, max_iter)).finish().model
+
+    # A structured model may find stretches from here and there impossible.
+    with contextlib.suppress(ImpossibleDataError):
+        if data.positions >= 4 * size:
+            judge, entered = sample_of(data, JUDGE_SAMPLES * size, random), []
+            with _mapping(SAMPLE_PASSES * size * models[0].n_states ** 2) as each:
+                for model in each(climb_alone, models, random.spawn(len(models))):
+                    entered.append(enter(model, judge))
+                    if progress:
+                        progress(0.7 * len(entered) / len(models), entered[-1].best.log_likelihood)
+            winner = _thin(entered, FIRST_JUDGEMENT, LATER_JUDGEMENTS, part_of(progress, 0.7, 1))
+            while (sample := winner.objective.data) is not data:
+                winner = enter(
+                    winner.finish().model, sample_of(data, SAMPLE_GROWTH * sample.positions, random)
+                )
+            return winner
+    return race(models, objective, max_iter=max_iter, tol=tol, progress=progress)
+
+
+def sample_of(data: Data, positions: int, random: np.random.Generator) -> Data:
+    """Evenly spread stretches with about so many positions, or `data` if that would save little."""
+    if data.positions < 2 * positions:
+        return data
+    length, spacing = positions // SAMPLE_WINDOWS, data.positions // SAMPLE_WINDOWS
+    starts = spacing * np.arange(SAMPLE_WINDOWS) + random.integers(
+        spacing - length, size=SAMPLE_WINDOWS
+    )
+    # As one sequence they fill the lanes better, and their few seams matter little.
+    stretches = data.windows(starts, np.full(SAMPLE_WINDOWS, length))
+    return replace(stretches, lengths=stretches.lengths.sum(keepdims=True))
+
+
+def part_of(progress: Progress | None, low: float, high: float) -> Progress | None:
+    """Reports one stage's progress as that share of the whole."""
+    return progress and (lambda done, score: progress(low + (high - low) * done, score))
+
+
+def _positive(prior: Prior, emission: object) -> Prior:
+    names = ["start", "transitions", *(["emission"] if isinstance(emission, Emission) else [])]
+    return replace(
+        prior, **{name: np.maximum(getattr(prior, name), SAMPLE_PSEUDO_COUNT) for name in names}
+    )
+
+
+def _thin(climbs: list[Climb[M]], passes: int, heat: int, progress: Progress | None) -> Climb[M]:
+    entered = len(climbs)
+    with _mapping(
+        3 * climbs[0].objective.data.positions * climbs[0].best.model.n_states ** 2
+    ) as each:
+        while len(climbs) > 1:
+            while running := [c for c in climbs if c.stop is None and c.passes < passes]:
+                list(each(Climb.advance, running))
+            climbs = sorted(climbs, key=lambda climb: -climb.best.value)[: len(climbs) // 2]
+            passes += heat
+            if progress:
+                progress(1 - (len(climbs) - 1) / entered, climbs[0].best.log_likelihood)
     return climbs[0]
+
+
+@contextlib.contextmanager
+def _mapping(work: int) -> Iterator[Callable[..., Iterable[Any]]]:
+    """A `map` that runs short jobs side by side. Long ones stay where Ctrl-C reaches them."""
+    with ThreadPoolExecutor(get_threads()) as pool:
+        try:
+            yield pool.map if work < SHORT_JOB else map
+        finally:
+            pool.shutdown(cancel_futures=True)

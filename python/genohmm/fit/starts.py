@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from genohmm.fit.prior import pooled, refit
+from genohmm.fit.prior import Evidence, has_probabilities, pooled, refit
+from genohmm.model.checks import Floats
 from genohmm.model.data import Data
 from genohmm.model.emissions.base import Emission
 from genohmm.model.emissions.symbols import Categorical, Markov
@@ -19,8 +20,13 @@ def starting_models(
     blank: Emission, data: Data, states: int, random: np.random.Generator
 ) -> Iterator[HMM]:
     """Endless different starts, which take turns in how long they expect a state to last."""
-    overall = pooled(blank, data)
-    everything = overall.native.tally([(data, np.zeros(data.positions, np.int32), [0])])
+    # Outcomes that these data lack must stay possible, or no prior could bring them back.
+    overall = blank if has_probabilities(blank) else pooled(blank, data)
+    evidence: list[Evidence] = [
+        (data, np.zeros(data.positions, np.int32), [0]),
+        (*overall.pseudo_observations(), [0]),
+    ]
+    everything = overall.native.tally(evidence)
     while True:
         for window, stay in _time_scales(overall):
             window = max(min(window, data.positions // (2 * states)), 1)
@@ -43,12 +49,12 @@ def _time_scales(emission: Emission) -> list[tuple[int, float]]:
         return [(window, 1 - 1 / window), (4 * window, 1 - 1 / (4 * window))]
     if isinstance(emission, Categorical):
         return [(4 * emission.width, 0.9), (3, 0.0), (16 * emission.width, 0.99), (8, 0.7)]
-    return [(1, 0.9), (3, 0.9), (1, 0.5), (2, 0.9)]
+    return [(4, 0.9), (1, 0.5), (5, 0.9), (6, 0.9), (2, 0.7), (4, 0.9), (8, 0.9), (5, 0.9)]
 
 
 def _seed_states(
     overall: Emission,
-    background: np.ndarray,
+    background: Floats,
     candidates: Data,
     states: int,
     random: np.random.Generator,

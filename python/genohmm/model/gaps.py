@@ -49,10 +49,11 @@ class Gaps:
     def expected_steps(
         self, statistics: Floats, crossings: engine.Crossings, states: int
     ) -> tuple[Floats, Floats]:
-        """From the gapped step's statistics: a chain's, and the visits to each state within gaps."""
-        across = statistics[states:].reshape(len(self.steps), states, -1)[..., :states].copy()
+        """From the gapped step's statistics: a chain's, and each state's visits within gaps."""
+        rows = statistics.reshape(1 + len(self.steps) * states, -1)[:, :states]
+        across = rows[1:].reshape(-1, states, states).copy()
         steps, visits = crossings.bridge(across)
-        return np.concatenate([statistics[:states], steps]), visits
+        return np.concatenate([rows[0], steps]), visits
 
     def drawn_steps(
         self, path: NDArray[np.int32], lengths: NDArray[np.int64], transitions: Floats, seed: int

@@ -70,10 +70,7 @@ def learn(
 
 def named_model(fit: "gh.Fit[gh.HMM]", data: BinaryMarks, bin_size: int) -> "gh.HMM":
     """The fit's model, with all that it needs to be saved and applied to new data."""
-    # A mark that is never on, or never off, starts at an exact 0 or 1, which no prior lifts.
-    least = PSEUDO_COUNT / fit.positions
     return fit.model.replace(
-        emission=gh.Bernoulli(fit.model.emission.probs.clip(least, 1 - least)),
         names=[f"E{state + 1}" for state in range(fit.model.n_states)],
         metadata={"marks": list(data.marks), "bin_size": bin_size},
     )

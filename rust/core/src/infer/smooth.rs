@@ -28,6 +28,8 @@ struct Sink<'a> {
     posterior: Option<Part<'a, f64>>,
     decoded: Option<(Part<'a, i32>, Part<'a, f32>)>,
     tally: Option<Box<dyn Tally + 'a>>,
+    /// The step's statistics, aligned so that it can add whole vectors to them.
+    counts: Vec<Lanes>,
     statistics: Statistics,
     folded: Vec<Lanes>,
 }
@@ -104,6 +106,12 @@ impl Problem<'_> {
     }
 }
 
+impl Smoother<'_> {
+    fn counts<'s>(&self, sink: &'s mut Sink) -> &'s mut [f64] {
+        &mut bytemuck::cast_slice_mut(&mut sink.counts)[..self.problem.step.statistics_len()]
+    }
+}
+
 impl<'a> Sweep for Smoother<'a> {
     type Sink = Sink<'a>;
 
@@ -114,13 +122,16 @@ impl<'a> Sweep for Smoother<'a> {
     fn open(&self, sink: &mut Sink<'a>) {
         if self.estimates.is_some() {
             sink.tally = Some(self.problem.source.tally());
-            sink.statistics.step = vec![0.0; self.problem.step.statistics_len()];
+            sink.counts =
+                vec![Lanes::default(); self.problem.step.statistics_len().div_ceil(LANES)];
         }
     }
 
     fn close(&self, sink: &mut Sink<'a>) {
         if let Some(tally) = sink.tally.take() {
             sink.statistics.emission = tally.finish();
+            sink.statistics.step = self.counts(sink).to_vec();
+            sink.counts = Vec::new();
         }
     }
 
@@ -135,7 +146,7 @@ impl<'a> Sweep for Smoother<'a> {
         let Some(sink) = sink else {
             return step.smooth(batch, trellis, carry, None);
         };
-        let counts = self.estimates.map(|_| &mut sink.statistics.step[..]);
+        let counts = self.estimates.map(|_| self.counts(sink));
         step.smooth(batch, trellis, carry, counts);
         let states = step.states();
         let posterior = &trellis.posterior[..batch.steps * states];

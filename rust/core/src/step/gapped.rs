@@ -7,16 +7,17 @@ use super::powers::Powers;
 use super::recursion::{self, Moves};
 use super::{Step, Trellis};
 use crate::error::{Result, require};
-use crate::infer::arithmetic::{Arithmetic, Log, Mode, Scaled, in_arithmetic};
-use crate::infer::arithmetic::LEAST_TRANSITION;
+use crate::infer::arithmetic::{
+    Arithmetic, LEAST_TRANSITION, LEAST_TRUSTED, Log, Mode, Scaled, in_arithmetic,
+};
 use crate::infer::plan::Batch;
 use crate::parallel::Cancel;
 use crate::random::Random;
 use crate::simd::transpose::{Codes, transpose_pairs};
 use crate::simd::*;
 
-/// Its statistics are the expected first states (K), then for each gap the expected pairs of
-/// states across it (K rows, each padded to whole vectors). `Powers::bridge` takes them from there.
+/// Its statistics are rows padded to whole vectors: the expected first states, then for each gap
+/// the expected pairs of states across it. `Powers::bridge` takes them from there.
 pub struct Gapped {
     chain: Chain,
     powers: Arc<Powers>,
@@ -29,6 +30,7 @@ pub struct Gapped {
 struct Matrices {
     forward: Vec<Lanes>,
     backward: Vec<Lanes>,
+    can_starve: bool,
 }
 
 struct Lanewise<'a> {
@@ -54,13 +56,11 @@ impl Gapped {
         let convert = |probability| in_mode(mode, probability, LEAST_TRANSITION);
         let pack = |strides: (usize, usize)| {
             let vectors = k.div_ceil(LANES);
-            let mut packed =
-                vec![Lanes::splat(convert(0.0)); self.powers.gaps() * k * vectors];
+            let mut packed = vec![Lanes::splat(convert(0.0)); self.powers.gaps() * k * vectors];
             for (index, row) in packed.chunks_exact_mut(vectors).enumerate() {
                 let entries = &self.powers.matrix(index / k)[index % k * strides.0..];
                 for output in 0..k {
-                    row[output / LANES].0[output % LANES] =
-                        convert(entries[output * strides.1]);
+                    row[output / LANES].0[output % LANES] = convert(entries[output * strides.1]);
                 }
             }
             packed
@@ -68,6 +68,9 @@ impl Gapped {
         let make = || Matrices {
             forward: pack((k, 1)),
             backward: pack((1, k)),
+            can_starve: (0..self.powers.gaps())
+                .flat_map(|gap| self.powers.matrix(gap))
+                .any(|&p| p < LEAST_TRUSTED),
         };
         Lanewise {
             matrices: self.matrices[mode as usize].get_or_init(make),
@@ -189,7 +192,7 @@ impl Lanewise<'_> {
 
 impl Moves for Lanewise<'_> {
     fn can_starve(&self) -> bool {
-        true
+        self.matrices.can_starve
     }
 
     #[inline(always)]
@@ -243,7 +246,7 @@ impl Step for Gapped {
     }
 
     fn statistics_len(&self) -> usize {
-        self.states() + self.powers.gaps() * self.states() * self.states().next_multiple_of(LANES)
+        (1 + self.powers.gaps() * self.states()) * self.states().next_multiple_of(LANES)
     }
 
     fn gaps(&self) -> usize {
@@ -283,8 +286,8 @@ impl Step for Gapped {
             vectorised!(simd => recursion::smooth::<_, Log>(simd, states, moves, batch, trellis, carry));
         }
         let Some(statistics) = statistics else { return };
-        let (first, counts) = statistics.split_at_mut(states);
-        add_first_states(batch, trellis, first);
+        let (first, counts) = statistics.split_at_mut(states.next_multiple_of(LANES));
+        add_first_states(batch, trellis, &mut first[..states]);
         if scaled {
             vectorised!(simd => unrolled!(states, k => moves.count::<_, Scaled>(simd, k, batch.steps, trellis, counts)));
         } else {
