@@ -56,7 +56,8 @@ def unflatten(vector: Floats, like: M, fixed: Masks) -> M:
         if domain is Domain.SIMPLEX:
             mass, total = (old * ~mask).sum(axis=-1, keepdims=True), new.sum(axis=-1, keepdims=True)
             new = np.minimum(new * mass / np.where(total > 0, total, 1), 1)
-        parameters[name] = np.where(mask, old, new)
+        # What EM leaves alone must not drift by rounding.
+        parameters[name] = np.where(mask | (abs(new - old) <= 1e-14 * abs(old)), old, new)
     return like.with_parameters(parameters)
 
 

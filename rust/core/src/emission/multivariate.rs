@@ -175,22 +175,22 @@ fn dot<S: Simd>(simd: S, vectors: &[Lanes], weights: &[f64]) -> Vector<S> {
     sum
 }
 
-/// Raises a covariance's variances to `floors`, and then its correlations' eigenvalues to theirs.
-/// Returns whether it had to.
+/// Raises a covariance to `floors` in every direction, and then its correlations to theirs. Returns
+/// whether it had to.
 fn raise_to_floor(covariance: &mut DMatrix<f64>, floors: &[f64]) -> bool {
+    let low = raise_eigenvalues(covariance, &DVector::from_row_slice(floors), 1.0);
     let variances = covariance.diagonal();
-    let spreads =
-        variances.map_with_location(|column, _, variance| variance.max(floors[column]).sqrt());
+    low | raise_eigenvalues(covariance, &variances, CORRELATION_FLOOR)
+}
+
+/// Raises the eigenvalues that a covariance has when measured in these `units` of variance.
+fn raise_eigenvalues(covariance: &mut DMatrix<f64>, units: &DVector<f64>, least: f64) -> bool {
+    let spreads = units.map(f64::sqrt);
     let scales = &spreads * spreads.transpose();
-    let mut correlation = covariance.component_div(&scales);
-    correlation.fill_diagonal(1.0);
-    let mut eigen = correlation.symmetric_eigen();
-    let low = eigen.eigenvalues.min() < CORRELATION_FLOOR
-        || variances.iter().zip(floors).any(|(v, floor)| v < floor);
+    let mut eigen = covariance.component_div(&scales).symmetric_eigen();
+    let low = eigen.eigenvalues.min() < least;
     if low {
-        eigen
-            .eigenvalues
-            .apply(|value| *value = value.max(CORRELATION_FLOOR));
+        eigen.eigenvalues.apply(|value| *value = value.max(least));
         *covariance = eigen.recompose().component_mul(&scales);
     }
     covariance.fill_upper_triangle_with_lower_triangle();

@@ -14,7 +14,6 @@ static SUPPORTED: LazyLock<Vec<(&str, Level)>> = LazyLock::new(|| {
     let levels = [
         ("avx512", best.as_avx512().map(Level::Avx512)),
         ("avx2", best.as_avx2().map(Level::Avx2)),
-        ("sse4.2", best.as_sse4_2().map(Level::Sse4_2)),
         ("sse2", best.as_sse2().map(Level::Sse2)),
     ];
     #[cfg(not(target_arch = "x86_64"))]

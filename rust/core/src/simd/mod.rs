@@ -13,7 +13,7 @@ pub const LANES: usize = 8;
 pub type Vector<S> = fearless_simd::f64x8<S>;
 
 /// One value for each stripe, in memory.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C, align(64))]
 pub struct Lanes(pub [f64; LANES]);
 
@@ -42,10 +42,29 @@ pub fn splat<S: Simd>(simd: S, value: f64) -> Vector<S> {
 
 /// Compiles an expression once for each instruction set, and runs the one in use. Whatever it
 /// calls must be `#[inline(always)]`, closures too, or it is compiled for the baseline set.
+#[cfg(not(target_arch = "x86_64"))]
 macro_rules! vectorised {
     ($simd:pat => $body:expr) => {
         fearless_simd::dispatch!($crate::simd::level(), $simd => $body)
     };
+}
+/// As above, but without SSE4.2, which adds nothing for doubles but time to compile.
+#[cfg(target_arch = "x86_64")]
+macro_rules! vectorised {
+    ($simd:pat => $body:expr) => {
+        match $crate::simd::level() {
+            fearless_simd::Level::Avx512(token) => $crate::simd::vectorised!(@token, $simd => $body),
+            fearless_simd::Level::Avx2(token) => $crate::simd::vectorised!(@token, $simd => $body),
+            level => {
+                let token = level.as_sse2().expect("x86-64 has SSE2");
+                $crate::simd::vectorised!(@token, $simd => $body)
+            }
+        }
+    };
+    (@$token:ident, $simd:pat => $body:expr) => {{
+        let $simd = $token;
+        fearless_simd::Simd::vectorize($token, #[inline(always)] || $body)
+    }};
 }
 pub(crate) use vectorised;
 
