@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 from genohmm.model.data import Data
 
 __all__ = [
-    "Duration",
     "Crossings",
+    "Duration",
     "Emission",
     "Problem",
     "Step",

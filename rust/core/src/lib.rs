@@ -1,5 +1,8 @@
 //! The mathematics of genohmm. Knows nothing of Python, files or biology.
 
+// An iterator adapter that is not inlined leaves the instruction set that its kernel was built for.
+#![allow(clippy::needless_range_loop)]
+
 pub mod duration;
 pub mod emission;
 pub mod error;

@@ -210,6 +210,7 @@ impl Arithmetic for Scaled {
 impl Arithmetic for Log {
     const MODE: Mode = Mode::Log;
 
+    #[allow(clippy::redundant_closure)] // only a closure can be marked for inlining
     #[inline(always)]
     fn sum<S: Simd>(simd: S, terms: usize, mut term: impl FnMut(usize) -> Vector<S>) -> Vector<S> {
         let largest = Max::sum(

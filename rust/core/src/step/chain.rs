@@ -19,7 +19,7 @@ use crate::simd::*;
 
 /// Its statistics are the expected first states (K), then the expected transitions (K × K).
 pub struct Chain {
-    start: Vec<f64>,
+    first: Vec<f64>,
     log_start: Vec<f64>,
     matrix: Vec<f64>,
     /// By `Mode`, each made on first use.
@@ -146,7 +146,7 @@ impl Chain {
         require(valid, "probabilities must lie between 0 and 1")?;
         Ok(Self {
             log_start: start.iter().map(|probability| probability.ln()).collect(),
-            start,
+            first: start,
             matrix,
             transitions: Default::default(),
         })
@@ -197,7 +197,7 @@ pub(super) use kernel;
 
 impl Step for Chain {
     fn states(&self) -> usize {
-        self.start.len()
+        self.first.len()
     }
 
     fn width(&self) -> usize {
@@ -205,7 +205,7 @@ impl Step for Chain {
     }
 
     fn statistics_len(&self) -> usize {
-        self.start.len() + self.matrix.len()
+        self.first.len() + self.matrix.len()
     }
 
     fn start(&self) -> &[f64] {
@@ -263,7 +263,7 @@ impl Step for Chain {
     }
 
     fn simulate(&self, random: &mut Random, path: &mut [i32], cancel: &Cancel) -> Result<()> {
-        let mut row = &self.start[..];
+        let mut row = &self.first[..];
         for out in path {
             cancel.check()?;
             let state = pick(row, random.random());

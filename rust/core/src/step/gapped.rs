@@ -163,9 +163,7 @@ impl Lanewise<'_> {
                 .enumerate()
             {
                 // What is left of the last vector meets the matrices' padding, which is zero.
-                for state in 0..after.len() {
-                    square[state] = after[state];
-                }
+                square[..after.len()].copy_from_slice(after);
                 for pair in 0..LANES / 2 {
                     let afters = transposed_pair(simd, &square, pair);
                     for side in 0..2 {
