@@ -91,7 +91,8 @@ def test_acceleration_saves_passes():
 def test_pseudo_counts_are_added_to_the_counts():
     model = gh.HMM([0.5, 0.5], [[0.5, 0.5], [0.5, 0.5]], gh.Categorical([[0.5, 0.5], [0.5, 0.5]]))
     prior = gh.Prior(start=1, transitions=[[1, 2], [3, 4]], emission=0.5)
-    fit = gh.fit_em(model, [0, 0, 1, 1], 1, 0, False, labels=[0, 0, 0, 1], prior=prior)
+    with pytest.warns(gh.FitWarning, match="state 1 occurs only"):
+        fit = gh.fit_em(model, [0, 0, 1, 1], 1, 0, False, labels=[0, 0, 0, 1], prior=prior)
     np.testing.assert_allclose(fit.model.start, [2 / 3, 1 / 3])
     np.testing.assert_allclose(fit.model.transitions, [[3 / 6, 3 / 6], [3 / 7, 4 / 7]])
     np.testing.assert_allclose(fit.model.emission.probs, [[2.5 / 4, 1.5 / 4], [0.5 / 2, 1.5 / 2]])
@@ -213,7 +214,7 @@ def test_a_state_with_no_data_keeps_its_parameters(last, message, tmp_path):
     assert np.array_equal(fitted.transitions[2], model.transitions[2])
     assert fitted.emission.means[2] == 1e3
     fitted.save(tmp_path / "m.json")
-    assert gh.load(tmp_path / "m.json").viterbi(x).states[-1] == (2 if last else 0)
+    assert (gh.load(tmp_path / "m.json").viterbi(x).states == 2).sum() == bool(last)
 
 
 @pytest.mark.parametrize("scale", [1e-8, 1, 1e8])

@@ -125,13 +125,13 @@ class Climb(Generic[M]):
         if statistics is not None:
             left = statistics.transitions(model.n_states)
             entered = statistics.first_states(model.n_states) + left.sum(axis=0) >= LEAST_VISITS
-            troubles["is never visited, so it keeps its parameters"] = set(
+            troubles["is never visited, so the data say nothing of it"] = set(
                 np.flatnonzero(~entered).tolist()
             )
             only_last = entered & (left.sum(axis=1) < LEAST_VISITS)
-            troubles["occurs only where a sequence ends, so it keeps its transitions"] = set(
-                np.flatnonzero(only_last).tolist()
-            )
+            troubles[
+                "occurs only where a sequence ends, so the data say nothing of what follows it"
+            ] = set(np.flatnonzero(only_last).tolist())
         for trouble, states in troubles.items():
             if states:
                 names = ", ".join(model.names[s] if model.names else str(s) for s in sorted(states))
