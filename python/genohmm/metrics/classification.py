@@ -69,7 +69,7 @@ def roc_curve(truth: ArrayLike, scores: ArrayLike) -> Roc:
 
     def rate(own: Floats) -> Floats:
         reached = len(own) - np.searchsorted(np.sort(own), thresholds)
-        return np.concatenate([[0], reached]) / len(own)
+        return np.asarray(np.r_[0, reached] / len(own), np.float64)
 
     return Roc(rate(values[~positive]), rate(values[positive]))
 

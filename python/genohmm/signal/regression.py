@@ -1,7 +1,8 @@
-"""Logistic regression, with or without a ridge penalty."""
+"""Logistic regression and least squares, with or without a ridge penalty."""
 
 import math
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -34,13 +35,16 @@ class LogisticFit:
         return np.array([math.erfc(abs(z) / math.sqrt(2)) for z in self.z_values])
 
     def log_odds(self, features: NDArray[np.number]) -> Floats:
-        odds: Floats = features @ self.coefficients + self.intercept
-        return odds
+        return np.asarray(features @ self.coefficients + self.intercept, np.float64)
+
+    def log_likelihood(self, features: NDArray[np.number], positive: ArrayLike) -> float:
+        return _log_likelihood(self.log_odds(features), positive)
 
 
 def sigmoid(log_odds: ArrayLike) -> Floats:
     """Log-odds as probabilities."""
-    probabilities: Floats = np.exp(-np.logaddexp(0, np.negative(log_odds)))
+    with np.errstate(over="ignore"):
+        probabilities: Floats = 1 / (1 + np.exp(np.negative(log_odds, dtype=np.float64)))
     return probabilities
 
 
@@ -66,8 +70,7 @@ def fit_logistic(
 
     def objective(weights: Floats) -> tuple[float, Floats]:
         odds = (design @ weights.astype(design.dtype)).astype(np.float64)
-        loss = np.logaddexp(0, np.where(outcome, -odds, odds)).sum()
-        return float(-loss - penalty @ weights**2 / 2), sigmoid(odds)
+        return _log_likelihood(odds, outcome) - float(penalty @ weights**2) / 2, sigmoid(odds)
 
     weights = np.zeros(len(penalty))
     weights[0] = math.log(outcome.mean() / (1 - outcome.mean()))
@@ -87,6 +90,10 @@ def fit_logistic(
     return LogisticFit(weights[1:], float(weights[0] - centre @ weights[1:]), errors[1:])
 
 
+def _log_likelihood(log_odds: Floats, positive: ArrayLike) -> float:
+    return -float(np.logaddexp(0, np.where(positive, -log_odds, log_odds)).sum())
+
+
 def _weighted_gram(design: NDArray[np.floating], weights: Floats) -> Floats:
     roots = np.sqrt(weights).astype(design.dtype)[:, None]
     gram = np.zeros((design.shape[1],) * 2)
@@ -94,3 +101,41 @@ def _weighted_gram(design: NDArray[np.floating], weights: Floats) -> Floats:
         block = design[first : first + _BLOCK_ROWS] * roots[first : first + _BLOCK_ROWS]
         gram += block.T @ block
     return gram
+
+
+@dataclass(frozen=True)
+class Moments:
+    """What least squares needs of some rows. They add, so a fold is left out by subtraction."""
+
+    products: Floats  # summed over the rows, of each pair among 1, the features and the outcome
+
+    @classmethod
+    def of(cls, features: NDArray[np.number], outcome: ArrayLike) -> Self:
+        columns = np.ones((len(features), features.shape[1] + 2), np.float32)
+        columns[:, 1:-1], columns[:, -1] = features, outcome
+        return cls((columns.T @ columns).astype(np.float64))
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(self.products + other.products)
+
+    def __sub__(self, other: Self) -> Self:
+        return type(self)(self.products - other.products)
+
+    @property
+    def means(self) -> Floats:
+        """Of the features."""
+        means: Floats = self.products[0, 1:-1] / max(self.products[0, 0], 1)
+        return means
+
+    @property
+    def variances(self) -> Floats:
+        squares = self.products.diagonal()[1:-1] / max(self.products[0, 0], 1)
+        variances: Floats = np.maximum(squares - self.means**2, 0)
+        return variances
+
+    def ridge(self, penalties: Floats | float) -> Floats:
+        """The coefficients that minimise the squared errors plus `penalties @ coefficients**2`."""
+        centred = self.products[1:-1, 1:] - np.outer(self.means, self.products[0, 1:])
+        gram = centred[:, :-1]
+        gram[np.diag_indices(len(gram))] += penalties
+        return np.asarray(np.linalg.solve(gram, centred[:, -1]), np.float64)

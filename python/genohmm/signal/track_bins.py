@@ -1,5 +1,6 @@
 """Intervals and signal tracks as values in bins."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,17 @@ from genohmm.io.chromosomes import check_same_lengths
 from genohmm.io.intervals import on_genome, read_bed
 from genohmm.io.reads import Genome
 from genohmm.io.tracks import Track
+from genohmm.model.checks import Floats
+
+
+def running_sum(
+    starts: NDArray[np.int64], ends: NDArray[np.int64], values: Floats | float
+) -> Callable[[NDArray[np.int64]], Floats]:
+    """The sum over all bases before a position, of `values` on sorted, disjoint intervals."""
+    # It is linear between the ends of the intervals.
+    sums = np.concatenate([[0.0], np.cumsum(values * (ends - starts))]).repeat(2)[1:-1]
+    borders = np.column_stack([starts, ends]).ravel().astype(np.float64)
+    return lambda positions: np.interp(positions, borders, sums)
 
 
 def bin_means(
@@ -24,12 +36,8 @@ def bin_means(
     means = {name: np.zeros(size // bin_size, np.float32) for name, size in genome.sizes.items()}
     for name, rows in _by_chromosome(path, track.table, genome).items():
         starts, ends, values = (rows[column].to_numpy() for column in ("start", "end", "value"))
-        # The track's integral is linear between the ends of its intervals.
-        after = np.cumsum(values * (ends - starts))
-        integral = np.column_stack([np.concatenate([[0], after[:-1]]), after]).ravel()
         borders = bin_size * np.arange(len(means[name]) + 1)
-        at_borders = np.interp(borders, np.column_stack([starts, ends]).ravel(), integral)
-        means[name][:] = np.diff(at_borders) / bin_size
+        means[name][:] = np.diff(running_sum(starts, ends, values)(borders)) / bin_size
     return means
 
 

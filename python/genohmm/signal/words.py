@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from genohmm._core import engine
 from genohmm._core import sequences as core
 from genohmm.errors import InputError
 from genohmm.io.sequences import MISSING, Record, Symbols, encode
@@ -38,6 +39,13 @@ def count_words_in(sequence: Dna, starts: ArrayLike, ends: ArrayLike, k: int) ->
     rows = zero_counts(k, len(spans))
     core.count_spans(_as_symbols(sequence), spans.astype(np.uintp), rows)
     return rows
+
+
+def word_codes(symbols: Symbols, k: int) -> NDArray[np.uint32]:
+    """For each place where a word of `k` letters fits, 1 + its number, or 0 if it holds an N."""
+    codes = np.empty(len(symbols), np.uint32)
+    engine.word_codes(symbols, np.array([len(symbols)]), 4, k - 1, codes)
+    return codes[k - 1 :]
 
 
 def zero_counts(k: int, *rows: int) -> Counts:
