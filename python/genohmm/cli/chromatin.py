@@ -6,6 +6,7 @@ from typing import Annotated
 
 from cyclopts import App, Parameter
 
+from genohmm.cli import chromatin_workflow
 from genohmm.cli.shared import DEFAULTS, Flag, Shared, example
 from genohmm.methods import chromatin
 
@@ -18,6 +19,7 @@ app = App(
     help="Chromatin states from histone marks.",
     help_epilogue=example("genohmm chromatin learn binary/ --states 15"),
 )
+app.update(chromatin_workflow.app)
 
 
 @app.command(help_epilogue=example("genohmm chromatin binarize samples.tsv --out binary"))
@@ -162,6 +164,7 @@ def segment(
     posteriors: Flag = False,
     browser: Flag = False,
     drop_extra_marks: Flag = False,
+    names: Path | None = None,
     labels: Path | None = None,
     colours: Annotated[Path | None, Parameter(alias="--colors")] = None,
     shared: Shared = DEFAULTS,
@@ -184,6 +187,8 @@ def segment(
         Also write the segments as coloured tracks for a genome browser.
     drop_extra_marks
         Leave out the marks that the model lacks, instead of refusing them.
+    names
+        A states.tsv with a name and colour for each state, as `name` writes it.
     labels
         Rows of state and label, such as those published with a model.
     colours
@@ -200,6 +205,7 @@ def segment(
         bin_size=bin_size,
         chrom_sizes=chrom_sizes,
         drop_extra_marks=drop_extra_marks,
+        names=names,
         labels=labels,
         colours=colours,
     )

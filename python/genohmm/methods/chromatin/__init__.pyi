@@ -6,6 +6,8 @@ from .enrichment import Enrichment as Enrichment
 from .enrichment import enrich as enrich
 from .learning import LearnedStates as LearnedStates
 from .learning import learn as learn
+from .naming import NamedStates as NamedStates
+from .naming import name as name
 from .segmentation import Segmentation as Segmentation
 from .segmentation import segment as segment
 from .selection import Selection as Selection

@@ -95,6 +95,7 @@ def segment(
     bin_size: int | None = None,
     chrom_sizes: str | os.PathLike[str] | None = None,
     drop_extra_marks: bool = False,
+    names: str | os.PathLike[str] | None = None,
     labels: str | os.PathLike[str] | None = None,
     colours: str | os.PathLike[str] | None = None,
     progress: Progress = silent,
@@ -107,6 +108,7 @@ def segment(
         bin_size: In bases. By default what the model or the data record, else 200.
         chrom_sizes: A file of chromosome lengths, to check the bins and cut the last segments.
         drop_extra_marks: Leave out the marks that the model lacks, instead of refusing them.
+        names: A states.tsv, whose names and colours the states take.
         labels: A file of state and label. State 1 with the label TssA is then named 1_TssA.
         colours: A file of state and r,g,b.
     """
@@ -116,6 +118,10 @@ def segment(
         raise InputError('a chromatin model names its marks in metadata["marks"]')
     data, bin_size = placed_marks(binary_dir, bin_size, chrom_sizes, model.metadata.get("bin_size"))
     model = model.replace(metadata={**model.metadata, "bin_size": bin_size})
+    if names is not None:
+        from genohmm.methods.chromatin.naming import by_table
+
+        model = by_table(model, names).model
     model = _annotated(model, labels, colours)
     return decode(model, data.with_marks(model.metadata["marks"], drop_extra_marks), progress)
 

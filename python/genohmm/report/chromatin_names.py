@@ -1,0 +1,18 @@
+"""The output folder of `chromatin name`."""
+
+from genohmm.io.state_table import STATE_TABLE
+from genohmm.io.tables import write_table
+from genohmm.methods.chromatin.naming import NamedStates
+from genohmm.report.folder import OutputFolder
+
+
+def write_names(result: NamedStates, folder: OutputFolder) -> str:
+    """Write states.tsv, and return its names and reasons."""
+    write_table(folder.path(STATE_TABLE), result.states)
+    folder.summary.update(states=result.states)
+    if folder.wants_report:
+        from genohmm.report.chromatin_names_page import write_report
+
+        write_report(result, folder)
+    rows = result.states.select("state", "name", "reason").rows()
+    return "\n".join(f"{state:>3}  {name:<10} {reason}" for state, name, reason in rows)
