@@ -43,6 +43,10 @@ class Shared:
     quiet: Flag = False
     no_report: Flag = False
 
+    def location(self, command: str) -> Path:
+        """The folder of this command's results."""
+        return self.out or Path("-".join(["genohmm", *command.split()]))
+
     def run(
         self,
         command: str,
@@ -61,7 +65,7 @@ class Shared:
         call = inspect.signature(method).bind(*args, **kwargs)
         call.apply_defaults()
         folder = OutputFolder(
-            self.out or "-".join(["genohmm", *command.split()]),
+            self.location(command),
             command=command,
             parameters={k: v for k, v in call.arguments.items() if k not in ("seed", "progress")},
             seed=self.seed,

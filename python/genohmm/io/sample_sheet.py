@@ -1,6 +1,7 @@
 """The table that says which file holds which mark of which sample."""
 
 import os
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -55,6 +56,15 @@ def read_sample_sheet(
     if not libraries:
         raise InputError.at(path, "it lists no file")
     return libraries
+
+
+def spelled_alike(libraries: Iterable[Library]) -> list[Library]:
+    """With the first spelling of marks that differ only in letter case and separators."""
+    first: dict[str, str] = {}
+    return [
+        replace(row, mark=first.setdefault(re.sub(r"[-_. ]", "", row.mark.casefold()), row.mark))
+        for row in libraries
+    ]
 
 
 def stack(libraries: Iterable[Library]) -> list[Library]:

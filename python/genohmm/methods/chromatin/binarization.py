@@ -14,7 +14,9 @@ from numpy.typing import NDArray
 from genohmm.errors import InputError, InputWarning
 from genohmm.io.bigwig import bigwig_sizes, is_bigwig
 from genohmm.io.bin_tables import MISSING, BinTable, tables_of
+from genohmm.io.binary import BinaryMarks, MarkedChromosome
 from genohmm.io.chromosomes import some
+from genohmm.io.kept_reads import KeptReads
 from genohmm.io.reads import (
     Counting,
     Genome,
@@ -24,8 +26,9 @@ from genohmm.io.reads import (
     genome_of,
     merge_sizes,
 )
-from genohmm.io.sample_sheet import files_of, read_sample_sheet, stack
+from genohmm.io.sample_sheet import files_of, read_sample_sheet, spelled_alike, stack
 from genohmm.io.tracks import read_track
+from genohmm.model.data import Coded
 from genohmm.progress import Progress, silent
 from genohmm.signal.binarization import Bins, Threshold, call_bins, call_peaks
 from genohmm.signal.samples import Pool, Sample, SampleBins, samples_of
@@ -56,6 +59,21 @@ class Binarization:
     sizes: dict[str, int]
     """Chromosome lengths, unless they could only be guessed from the reads."""
     files: tuple[Path, ...]
+    unsequenced: dict[tuple[str, str], NDArray[np.bool_]]
+    """By sample and chromosome, where there are any: the bins of megabases without a read."""
+
+    def binary_marks(self) -> BinaryMarks:
+        """What reading the binary files would give."""
+        parts = (
+            MarkedChromosome(
+                table.cell,
+                table.chromosome,
+                tuple(table.columns),
+                Coded.of(np.column_stack(list(table.columns.values()))),
+            )
+            for table in sorted(self.tables, key=lambda table: (table.cell, table.chromosome))
+        )
+        return BinaryMarks(tuple(parts), self.bin_size, self.sizes)
 
     def missing_marks(self) -> dict[str, list[str]]:
         """For each sample that lacks any, the marks that only others have."""
@@ -80,11 +98,13 @@ def binarize(
     p_value: float = 1e-4,
     min_fold: float = 0,
     min_count: float = 0,
+    kept: KeptReads | None = None,
     progress: Progress = silent,
 ) -> Binarization:
     """Call each mark of a sample sheet present or absent in each bin.
 
-    The parameters are those of `genohmm chromatin binarize`.
+    The parameters are those of `genohmm chromatin binarize`. With `kept`, files that were counted
+    before are not read again.
     """
     threshold = Threshold(p_value, min_fold=min_fold, min_count=min_count)
     counting = Counting(
@@ -96,37 +116,38 @@ def binarize(
     )
     if keep_duplicates:
         counting = counting.with_duplicates()
-    libraries = read_sample_sheet(sample_sheet)
+    libraries = spelled_alike(read_sample_sheet(sample_sheet))
     files = files_of(libraries)
     controls = {library.control for library in libraries}
     kinds = {path.resolve(): _kind(path, peaks=peaks and path not in controls) for path in files}
     genome = _genome(files, kinds, chrom_sizes).select(chromosomes)
     if short := [name for name, size in genome.sizes.items() if size < bin_size]:
         warnings.warn(f"left out {some(short)}: shorter than a bin", InputWarning, stacklevel=2)
-    reader = _Reader(genome, counting, kinds)
+    reader = _Reader(genome, counting, kinds, kept)
     blacklisted = touched_bins(Path(blacklist), genome, bin_size) if blacklist else {}
 
     samples = samples_of(stack(libraries) if stacked else libraries)
     marks = sorted({mark for sample in samples for mark in sample.files})
-    tables, rows = [], []
+    tables, rows, gaps = [], [], {}
     for done, sample in enumerate(samples):
         progress(f"Counting {sample.name}", done / len(samples))
         bins = reader.read(sample)
-        kept = bins.usable_chromosomes()
-        unsequenced = _unsequenced(bins, kept, max(_UNSEQUENCED_BASES // bin_size, 1))
+        usable = bins.usable_chromosomes()
+        unsequenced = _unsequenced(bins, usable, max(_UNSEQUENCED_BASES // bin_size, 1))
+        gaps |= {(sample.name, name): mask for name, mask in unsequenced.items()}
         calls = {}
         for mark, pool in sorted(sample.files.items()):
-            counts, kind = {name: bins.counts[mark][name] for name in kept}, reader.kind_of(pool)
+            counts, kind = {name: bins.counts[mark][name] for name in usable}, reader.kind_of(pool)
             control = bins.controls.get(mark)
             calls[mark] = _call(counts, control, kind, threshold, blacklisted, unsequenced)
             controlled = control is not None and kind != "peaks"
             about = {"sample": sample.name, "mark": mark, "kind": kind, "control": controlled}
             rows.append(about | _totals(counts, calls[mark]))
         sample.warn_of_absent(marks)
-        tables += tables_of(sample.name, marks, calls, kept, MISSING)
+        tables += tables_of(sample.name, marks, calls, usable, MISSING)
     sizes = {} if genome.measured else {t.chromosome: genome.sizes[t.chromosome] for t in tables}
     tallies = list(reader.tallies.values())
-    return Binarization(tables, pl.DataFrame(rows), tallies, bin_size, sizes, files)
+    return Binarization(tables, pl.DataFrame(rows), tallies, bin_size, sizes, files, gaps)
 
 
 def _kind(path: Path, *, peaks: bool) -> Kind:
@@ -155,7 +176,10 @@ def _genome(
 class _Reader:
     """Reads samples into bins, whatever their kinds of file, and keeps the files' tallies."""
 
-    def __init__(self, genome: Genome, counting: Counting, kinds: Mapping[Path, Kind]) -> None:
+    def __init__(
+        self, genome: Genome, counting: Counting, kinds: Mapping[Path, Kind], kept: KeptReads | None
+    ) -> None:
+        self._count = kept.count if kept else count_reads
         self._genome, self._kinds, self._bin_size = genome, kinds, counting.bin_size
         spans = replace(counting, place="span", pairs="separate")
         self._countings = {"reads": counting, "peaks": spans}
@@ -174,7 +198,7 @@ class _Reader:
         bins: dict[Pool, Bins] = {}
         for kind, counting in self._countings.items():
             pools = [pool for pool in sample.pools() if self.kind_of(pool) == kind]
-            for pool, binned in zip(pools, count_reads(pools, self._genome, counting), strict=True):
+            for pool, binned in zip(pools, self._count(pools, self._genome, counting), strict=True):
                 bins[pool] = binned.counts
                 self.tallies |= {tally.path: tally for tally in binned.tallies}
         bins |= {pool: self._signal(pool) for pool in sample.pools() if pool not in bins}

@@ -20,6 +20,7 @@ from genohmm.signal.landmarks import around, gene_ends, gene_starts, window_name
 
 PathLike = str | os.PathLike[str]
 
+_FLANK, _STEP = 2000, 200
 _MAX_STEPS = 10_000
 
 
@@ -47,8 +48,8 @@ def enrich(
     annotation: PathLike | None = None,
     features: Sequence[PathLike] = (),
     anchors: Sequence[PathLike] = (),
-    flank: int = 2000,
-    step: int = 200,
+    flank: int = _FLANK,
+    step: int = _STEP,
 ) -> Enrichment:
     """The enrichment of each state of a segmentation in features and around anchors.
 
@@ -77,13 +78,26 @@ def enrich(
     for path in _files(anchors):
         sites[_unused_name(path, sites)] = gene_starts(on_map(path, read_bed(path, strand=STRAND)))
 
-    sizes = state_map.sizes()
-    states = pl.DataFrame({"state": state_map.states, "bases": sizes.astype(np.int64)})
-    distances = range(-(flank // step) * step, flank + 1, step)
+    return _pooled([state_map], intervals, sites, range(-(flank // step) * step, flank + 1, step))
+
+
+def among_genes(maps: Sequence[StateMap], genes: Annotation) -> Enrichment:
+    """What `enrich` finds from an annotation, over several segmentations with the same states."""
+    return _pooled(maps, *_gene_features(genes, _FLANK), range(-_FLANK, _FLANK + 1, _STEP))
+
+
+def _pooled(
+    maps: Sequence[StateMap],
+    intervals: dict[str, pl.DataFrame],
+    sites: dict[str, pl.DataFrame],
+    distances: range,
+) -> Enrichment:
+    sizes = np.sum([each.sizes() for each in maps], axis=0)
+    states = pl.DataFrame({"state": maps[0].states, "bases": sizes.astype(np.int64)})
     return Enrichment(
         states.with_columns(genome_percent=100 * pl.col("bases") / sizes.sum()),
-        _overlap(state_map, sizes, intervals),
-        _neighbourhood(state_map, sizes, sites, distances),
+        _overlap(maps, sizes, intervals),
+        _neighbourhood(maps, sizes, sites, distances),
     )
 
 
@@ -120,14 +134,15 @@ def _gene_features(
 
 
 def _overlap(
-    state_map: StateMap, sizes: NDArray[np.float64], intervals: dict[str, pl.DataFrame]
+    maps: Sequence[StateMap], sizes: NDArray[np.float64], intervals: dict[str, pl.DataFrame]
 ) -> pl.DataFrame:
     bases = np.zeros((len(sizes), len(intervals)))
     for column, (name, rows) in enumerate(intervals.items()):
-        bases[:, column] = state_map.overlap(Features.of(rows).merged())
+        features = Features.of(rows).merged()
+        bases[:, column] = np.sum([each.overlap(features) for each in maps], axis=0)
         if not bases[:, column].any():
             warnings.warn(f"no segment overlaps {name}", InputWarning, stacklevel=3)
-    table = _grid(feature=list(intervals), state=state_map.states).with_columns(
+    table = _grid(feature=list(intervals), state=maps[0].states).with_columns(
         bases=bases.T.ravel().astype(np.int64)
     )
     return table.with_columns(
@@ -138,10 +153,11 @@ def _overlap(
 
 
 def _neighbourhood(
-    state_map: StateMap, sizes: NDArray[np.float64], sites: dict[str, pl.DataFrame], at: range
+    maps: Sequence[StateMap], sizes: NDArray[np.float64], sites: dict[str, pl.DataFrame], at: range
 ) -> pl.DataFrame:
-    counts = [state_map.around(Anchors.of(rows), at) for rows in sites.values()]
-    table = _grid(anchors=list(sites), state=state_map.states).join(
+    anchors = map(Anchors.of, sites.values())
+    counts = [np.sum([each.around(own, at) for each in maps], axis=0) for own in anchors]
+    table = _grid(anchors=list(sites), state=maps[0].states).join(
         pl.DataFrame({"distance": at}), how="cross", maintain_order="left_right"
     )
     folds = np.ravel([fold_enrichment(each, sizes) for each in counts])
