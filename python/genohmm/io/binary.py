@@ -46,6 +46,11 @@ class MarkedChromosome:
                 rows[:, column_of[mark.casefold()]] = values
         return replace(self, marks=marks, bins=Coded(self.bins.codes, rows))
 
+    def piece(self, first: int, stop: int) -> Self:
+        """These bins, as a chromosome of their own."""
+        bins = Coded(self.bins.codes[first:stop], self.bins.rows)
+        return replace(self, chrom=f"{self.chrom}:{first}-{stop}", bins=bins)
+
     def missing_marks(self) -> list[str]:
         """The marks that no bin has a value for."""
         return [self.marks[i] for i in np.flatnonzero(self.bins.rows.min(axis=0) == MISSING)]
