@@ -4,6 +4,7 @@ from .errors import ImpossibleDataError as ImpossibleDataError
 from .errors import InputError as InputError
 from .errors import InputWarning as InputWarning
 from .fit.constraints import Constraints as Constraints
+from .fit.durations import fit_durations as fit_durations
 from .fit.em import Fit as Fit
 from .fit.em import fit_em as fit_em
 from .fit.gibbs import Chain as Chain

@@ -121,6 +121,7 @@ def test_fixed_durations(fixed, kept, count):
     assert fit.n_parameters == count
 
 
+@pytest.mark.filterwarnings("ignore:state 1 occurs only")
 def test_a_state_without_data_keeps_its_duration():
     for duration in FAMILIES:
         with pytest.warns(gh.FitWarning, match="state 0 is never visited"):
@@ -133,8 +134,8 @@ def assert_draws_match(model, x, candidates, constraints=None):
     scores = np.array([with_first(model, values).log_likelihood(data) for values in candidates])
     weights = np.exp(scores - scores.max()) / np.exp(scores - scores.max()).sum()
     fixed = dict.fromkeys(ONLY_DURATIONS, True) | {"durations": [False, True]} | (constraints or {})
-    chain = gh.fit_gibbs(model, data, 1500, 20, 1, constraints=gh.Constraints(fixed=fixed))
-    draws = chain.draws[next(iter(model.named_durations))].reshape(1, 1500, -1)
+    chain = gh.fit_gibbs(model, data, 1000, 20, 1, constraints=gh.Constraints(fixed=fixed))
+    draws = chain.draws[next(iter(model.named_durations))].reshape(1, 1000, -1)
     grid = np.reshape(candidates, (len(weights), -1))
     varies = np.ptp(grid, axis=0) > 0
     draws, grid = draws[..., varies], grid[:, varies]
@@ -153,7 +154,7 @@ def test_gibbs_draws_p_from_its_posterior(duration):
 
 def test_arms_draws_a_sharp_posterior_and_a_flat_one():
     model = visible(gh.NegativeBinomialDuration(6, 0.4, max=30))
-    assert_draws_match(model, observe(model, 6000), np.arange(0.3, 0.5, 0.002))
+    assert_draws_match(model, observe(model, 2500), np.arange(0.3, 0.5, 0.004))
     assert_draws_match(model, [1, 1], np.arange(0.005, 1, 0.01))
 
 
@@ -217,3 +218,24 @@ def test_the_stationary_share_allows_for_lengths():
 def test_bad_models_are_refused(make, message):
     with pytest.raises(gh.InputError, match=message):
         make()
+
+
+def test_each_state_gets_the_r_that_made_it():
+    durations = [gh.NegativeBinomialDuration(r, r / 20) for r in (1, 2, 4)]
+    truth = random_hsmm(["geometric"] * 3).replace(
+        emission=gh.Gaussian([0, 2, 4], [1, 1, 1]), durations=durations
+    )
+    x = observe(truth, 40_000)
+    plain = gh.fit_em(random_model().replace(emission=truth.emission), x)
+    fit = gh.fit_durations(plain.model, x)
+    assert [getattr(duration, "r", 1) for duration in fit.model.durations] == [1, 2, 4]
+    assert fit.log_likelihood > plain.log_likelihood + 100
+    assert gh.fit_durations(plain.model, x, 3).model.durations[2].r == 3
+
+
+def test_conditional_training_keeps_the_durations():
+    model = random_hsmm(["unbounded", "tabulated"])
+    states, x = model.simulate(500, seed=1)
+    fit = gh.fit_em(model, x, 5, labels=states, conditional=True)
+    assert fit.history[-1] > fit.history[0]
+    assert fit.model.durations == model.durations

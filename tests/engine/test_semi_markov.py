@@ -267,3 +267,13 @@ def test_a_segment_that_is_too_short_names_its_position():
     assert np.isfinite(model.log_likelihood(x[:9005]))
     with pytest.raises(gh.ImpossibleDataError, match="position 9004 of"):
         model.replace(edges="exact").viterbi(x[:9005])
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_best_labelling_has_its_exact_probability_and_beats_viterbi(seed):
+    model = random_hsmm(MIXED, 4, "Categorical", seed=seed).replace(labels=[0, 1, 0])
+    x = observe(model, 6, seed)
+    paths, scores = segment_oracles.enumerate_paths(model, oracles.log_densities(model.emission, x))
+    best = model.best_labelling(x)
+    assert best.log_prob == close(logsumexp(scores[(model.labels[paths] == best.labels).all(1)]))
+    assert best.log_prob >= scores.max() - 1e-11

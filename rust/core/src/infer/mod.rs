@@ -83,7 +83,7 @@ impl<'a> Problem<'a> {
         Ok(Self {
             step,
             source,
-            plan: Plan::new(lengths, step.states()),
+            plan: Plan::with_checkpoints(lengths, step.states(), step.width()),
             labels,
             gaps,
             summing: if log_space { Mode::Log } else { Mode::Scaled },

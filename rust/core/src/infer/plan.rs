@@ -99,10 +99,16 @@ pub struct Plan {
 impl Plan {
     /// For sequences of these `lengths`, and a trellis of `width` numbers a position.
     pub fn new(lengths: &[usize], width: usize) -> Self {
+        Self::with_checkpoints(lengths, width, width)
+    }
+
+    /// The same, with blocks so long that `carried` numbers for each take little room.
+    pub fn with_checkpoints(lengths: &[usize], width: usize, carried: usize) -> Self {
         let positions: usize = lengths.iter().sum();
         // A batch should stay in the second-level cache, and small data should fill every lane.
         let block_len = (1280 / width)
             .clamp(64, 256)
+            .max(2 * carried / width)
             .min(positions.div_ceil(4 * LANES).max(16));
         let mut blocks = Vec::with_capacity(positions / block_len + lengths.len());
         let mut first = 0;

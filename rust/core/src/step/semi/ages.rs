@@ -23,6 +23,8 @@ const MOST_GROWTH: f64 = 1e60;
 pub struct Ages {
     pub pmf: Vec<f64>,
     pub survival: Vec<f64>,
+    /// For each age at the start of a tile, the share that ends at each of its steps, and after.
+    shares: Vec<[f64; TILE + 1]>,
     /// For each length, the chances that a segment which has reached it ends there, and goes on.
     fates: Vec<[f64; 2]>,
     pub longest: usize,
@@ -95,9 +97,14 @@ impl Ages {
             [table.log_pmf[index], beyond].map(|log| (log - table.log_survival[index]).exp())
         };
         let possible = table.log_pmf.iter().copied().filter(|log| log.is_finite());
+        let (pmf, survival) = (convert(&table.log_pmf), convert(&table.log_survival));
+        let shares = |age: usize| {
+            std::array::from_fn(|ahead| if ahead < TILE { &pmf } else { &survival }[age + ahead])
+        };
         Self {
-            pmf: convert(&table.log_pmf),
-            survival: convert(&table.log_survival),
+            shares: (0..longest).map(shares).collect(),
+            pmf,
+            survival,
             fates: (0..longest).map(fate).collect(),
             longest,
             young: shortest.saturating_sub(TILE).max(1),
@@ -151,42 +158,39 @@ impl Ages {
             (TILE + 1).min(self.longest)
         };
         let mut growth = splat(simd, A::ONE);
+        let mut due = [splat(simd, A::ZERO); TILE + 1];
         for age in 1..recent {
             growth = A::times(growth, track.growth[now + age].load(simd));
-            weights[age] = A::times(growth, track.begins[now + age].load(simd)).into();
+            let weight = A::times(growth, track.begins[now + age].load(simd));
+            weights[age] = weight.into();
+            add_due::<S, A>(simd, &mut due, weight, &self.shares[age]);
         }
-        for weight in &mut weights[recent..] {
+        let first_old = self.young.max(recent);
+        let (young, old) = weights[recent..].split_at_mut(first_old - recent);
+        for weight in &mut *young {
             *weight = flush::<S, A>(simd, A::times(weight.load(simd), growth)).into();
         }
-        let (young, old) = (&weights[1..self.young], &weights[self.young..]);
-        let (pmf, survival) = (&self.pmf[self.young..], &self.survival[self.young + TILE..]);
-        let mut due = [splat(simd, A::ZERO); TILE + 1];
-        if A::MODE == Mode::Scaled {
-            for ((weight, pmf), &survival) in old.iter().zip(pmf.windows(TILE)).zip(survival) {
-                let weight = weight.load(simd);
-                for ahead in 0..TILE {
-                    due[ahead] = weight.mul_add(pmf[ahead], due[ahead]);
-                }
-                due[TILE] = weight.mul_add(survival, due[TILE]);
+        let whole = splat(simd, self.survival[0]);
+        due[TILE] = A::times_plus(simd, A::total(simd, young), whole, due[TILE]);
+        let shares = &self.shares[first_old..][..old.len()];
+        for (stored, shares) in old.iter_mut().zip(shares) {
+            let weight = A::times(stored.load(simd), growth);
+            *stored = flush::<S, A>(simd, weight).into();
+            if A::MODE == Mode::Scaled {
+                add_due::<S, A>(simd, &mut due, weight, shares);
             }
-        } else {
+        }
+        // Logarithms add far faster all at once.
+        if A::MODE != Mode::Scaled {
             for (ahead, due) in due.iter_mut().enumerate() {
-                let factors = if ahead < TILE {
-                    &pmf[ahead..]
-                } else {
-                    survival
-                };
-                *due = A::sum(
+                let sum = A::sum(
                     simd,
                     old.len(),
                     #[inline(always)]
-                    |age| A::times(old[age].load(simd), splat(simd, factors[age])),
+                    |age| A::times(old[age].load(simd), splat(simd, shares[age][ahead])),
                 );
+                *due = A::plus(simd, *due, sum);
             }
-        }
-        if !young.is_empty() {
-            let whole = splat(simd, self.survival[0]);
-            due[TILE] = A::times_plus(simd, A::total(simd, young), whole, due[TILE]);
         }
         for (stored, due) in track.due.iter_mut().zip(due) {
             *stored = due.into();
@@ -376,48 +380,50 @@ impl Ages {
         let posteriors = &mut track.posteriors[now..][..longest];
         // Zeros on both sides let every length look a whole tile back.
         let padded = at_least(&mut track.weights, longest + 2 * TILE);
-        padded[..=TILE].fill(Lanes::splat(A::ZERO));
+        padded[young..young + TILE].fill(Lanes::splat(A::ZERO));
         padded[TILE + longest..].fill(Lanes::splat(A::ZERO));
         let weights = &mut padded[TILE..][..longest];
         let (begins, factors) = (
             &track.begins[now..][..longest],
             &track.growth[now..][..longest],
         );
-        let (mut growth, mut outlasting) = (splat(simd, A::ONE), splat(simd, 0.0));
-        for age in 1..longest {
-            growth = A::times(growth, factors[age].load(simd));
-            if age % 8 == 0 {
-                growth = flush::<S, A>(simd, growth);
-            }
-            weights[age] = A::times(growth, begins[age].load(simd)).into();
-            outlasting += posteriors[age].load(simd);
-        }
         let mut ratios = [splat(simd, A::ZERO); TILE];
         for (ratio, due) in ratios.iter_mut().zip(&track.due) {
             *ratio = due.load(simd);
         }
-        let old = weights[young..].iter().zip(&mut posteriors[young..]);
-        for ((weight, posterior), pmf) in old.zip(self.pmf[young..].windows(TILE)) {
-            let share = convolve::<S, A>(
-                simd,
-                weight.load(simd),
-                &ratios,
-                #[inline(always)]
-                |ahead| splat(simd, pmf[ahead]),
-            );
-            add(simd, posterior, share);
+        let shares = &self.shares[..longest];
+        let (mut growth, mut outlasting) = (splat(simd, A::ONE), splat(simd, 0.0));
+        for age in 1..longest {
+            growth = A::times(growth, factors[age].load(simd));
+            if age % 16 == 0 {
+                growth = flush::<S, A>(simd, growth);
+            }
+            let posterior = posteriors[age].load(simd);
+            outlasting += posterior;
+            if age >= young {
+                let weight = A::times(growth, begins[age].load(simd));
+                weights[age] = weight.into();
+                posteriors[age] = add_convolved::<S, A>(
+                    simd,
+                    posterior,
+                    weight,
+                    &ratios,
+                    #[inline(always)]
+                    |ahead| splat(simd, shares[age][ahead]),
+                );
+            }
         }
         if counting {
             let lengths = track.counts[young..].iter_mut().zip(&self.pmf[young..]);
             for ((count, &pmf), weights) in lengths.zip(padded[young + 1..].windows(TILE)) {
-                let share = convolve::<S, A>(
+                *count = add_convolved::<S, A>(
                     simd,
+                    count.load(simd),
                     splat(simd, pmf),
                     &ratios,
                     #[inline(always)]
                     |ahead| weights[TILE - 1 - ahead].load(simd),
                 );
-                add(simd, count, share);
             }
         }
         outlasting
@@ -441,28 +447,40 @@ impl Ages {
 }
 
 #[inline(always)]
+fn add_due<S: Simd, A: Arithmetic>(
+    simd: S,
+    due: &mut [Vector<S>; TILE + 1],
+    weight: Vector<S>,
+    shares: &[f64; TILE + 1],
+) {
+    for ahead in 0..=TILE {
+        due[ahead] = A::times_plus(simd, weight, splat(simd, shares[ahead]), due[ahead]);
+    }
+}
+
+#[inline(always)]
 fn add<S: Simd>(simd: S, sum: &mut Lanes, term: Vector<S>) {
     *sum = (sum.load(simd) + term).into();
 }
 
-/// The probability `common × Σ ratios[ahead] × factor(ahead)`.
+/// `total` and the probability `common × Σ ratios[ahead] × factor(ahead)`.
 #[inline(always)]
-fn convolve<S: Simd, A: Arithmetic>(
+fn add_convolved<S: Simd, A: Arithmetic>(
     simd: S,
+    mut total: Vector<S>,
     common: Vector<S>,
     ratios: &[Vector<S>; TILE],
     factor: impl Fn(usize) -> Vector<S>,
-) -> Vector<S> {
+) -> Lanes {
     if A::MODE == Mode::Scaled {
         let mut sum = ratios[0] * factor(0);
         for (ahead, ratio) in ratios.iter().enumerate().skip(1) {
             sum = ratio.mul_add(factor(ahead), sum);
         }
-        return common * sum;
+        return common.mul_add(sum, total).into();
     }
-    let mut sum = splat(simd, 0.0);
     for (ahead, &ratio) in ratios.iter().enumerate() {
-        sum += exp(simd, common + factor(ahead) + ratio);
+        total += exp(simd, common + factor(ahead) + ratio);
     }
-    sum
+    total.into()
 }

@@ -5,6 +5,7 @@
 use super::SemiChain;
 use super::candidates::{Beginning, Candidates, Envelope, Window};
 use crate::duration::Lengths;
+use crate::simd::*;
 use crate::step::{Decoder, Step};
 
 /// Scores that leave out more emissions than this would lose digits to them.
@@ -35,12 +36,15 @@ struct Contest<'a> {
 
 pub struct Viterbi<'a> {
     model: &'a SemiChain,
-    log_jumps: Vec<f64>,
+    /// For each `LANES` states, the jumps into them from each state.
+    log_jumps: Vec<Lanes>,
     contests: Vec<Contest<'a>>,
     /// For each state, the best way to begin at the next position, and to end at the last.
     begins: Vec<Beginning>,
     ends: Vec<Beginning>,
     segments: Vec<Segment>,
+    /// Where each of the `ends` is among the segments, if it is.
+    recorded: Vec<usize>,
     next_sweep: usize,
     position: usize,
     length: usize,
@@ -134,17 +138,25 @@ impl<'a> Viterbi<'a> {
             opening_bound: 0.0,
             closing: Beginning::NONE,
         };
+        let states = model.states.len();
+        let jumps = |index: usize| {
+            let row = &model.jumps_from(index % states)[index / states * LANES..];
+            Lanes(std::array::from_fn(|lane| {
+                row.get(lane).unwrap_or(&0.0).ln()
+            }))
+        };
         Self {
             model,
-            log_jumps: model.chain.matrix().iter().map(|p| p.ln()).collect(),
+            log_jumps: (0..states.div_ceil(LANES) * states).map(jumps).collect(),
             contests: model
                 .states
                 .iter()
                 .map(|state| contest(&state.lengths))
                 .collect(),
-            begins: vec![Beginning::NONE; model.states.len()],
-            ends: vec![Beginning::NONE; model.states.len()],
+            begins: vec![Beginning::NONE; states],
+            ends: vec![Beginning::NONE; states],
             segments: Vec::new(),
+            recorded: vec![0; states],
             next_sweep: 0,
             position: 0,
             length: 0,
@@ -154,21 +166,23 @@ impl<'a> Viterbi<'a> {
 
     /// Finds each state's best beginning after the present ends, and records the ends used.
     fn jump(&mut self) {
-        let position = self.position;
-        self.begins.fill(Beginning {
-            position,
-            ..Beginning::NONE
-        });
-        let rows = self.log_jumps.chunks_exact(self.begins.len());
-        for (state, (end, jumps)) in self.ends.iter().zip(rows).enumerate() {
-            let (parent, mut used) = (self.segments.len(), false);
-            for (begin, jump) in self.begins.iter_mut().zip(jumps) {
-                if end.score + jump > begin.score {
-                    (begin.score, begin.parent, used) = (end.score + jump, parent, true);
+        self.recorded.fill(0);
+        let columns = self.log_jumps.chunks_exact(self.ends.len());
+        for (begins, jumps) in self.begins.chunks_mut(LANES).zip(columns) {
+            let [scores, sources] = vectorised!(simd => best_sources(simd, &self.ends, jumps));
+            for (begin, (score, source)) in
+                begins.iter_mut().zip(scores.0.into_iter().zip(sources.0))
+            {
+                let source = source as usize;
+                if self.recorded[source] == 0 {
+                    self.recorded[source] = self.segments.len();
+                    self.segments.push(Segment::new(source, &self.ends[source]));
                 }
-            }
-            if used {
-                self.segments.push(Segment::new(state, end));
+                *begin = Beginning {
+                    position: self.position,
+                    score,
+                    parent: self.recorded[source],
+                };
             }
         }
     }
@@ -199,6 +213,20 @@ impl<'a> Viterbi<'a> {
         self.visit_parents(|parent| *parent = moved_to[*parent]);
         self.next_sweep = 2 * kept + FEWEST_SEGMENTS_TO_SWEEP;
     }
+}
+
+/// For each lane's state, the best score of an end and a jump, and the state that it comes from.
+#[inline(always)]
+fn best_sources<S: Simd>(simd: S, ends: &[Beginning], jumps: &[Lanes]) -> [Lanes; 2] {
+    let (mut best, mut source) = (splat(simd, f64::NEG_INFINITY), splat(simd, 0.0));
+    let mut index = source;
+    for (end, jumps) in ends.iter().zip(jumps) {
+        let score = jumps.load(simd) + end.score;
+        source = score.simd_gt(best).select(index, source);
+        best = best.max(score);
+        index += 1.0;
+    }
+    [best.into(), source.into()]
 }
 
 impl Segment {
