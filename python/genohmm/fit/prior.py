@@ -64,7 +64,7 @@ class PseudoData:
     def __init__(self, model: Model, data: Data, prior: Prior | None, leaders: list[int]) -> None:
         prior = prior or Prior()
         self.counts = {
-            name: _counts(name, getattr(prior, name), model.parameters[name].shape)
+            name: _counts(name, getattr(prior, name), getattr(model, name).shape)
             for name in ("start", "transitions")
         }
         self.durations = _counts("durations", prior.durations, model.start.shape)
@@ -72,9 +72,9 @@ class PseudoData:
         states = list(range(model.n_states))
         # States that share an emission share one prior too.
         strengths = _counts("emission", prior.emission, (len(states),)) * np.equal(leaders, states)
-        self._distinguishes = prior.centre is not None or any(
-            np.ptp(c) for c in (strengths, self.counts["start"], self.durations)
-        )
+        self._by_state = (strengths, self.counts["start"], self.durations)
+        self._has_centre = prior.centre is not None
+        self._given = {name: counts for name, counts in self.counts.items() if counts.any()}
         if not strengths.any():
             return
         if not isinstance(model.emission, Emission):
@@ -100,11 +100,10 @@ class PseudoData:
     def log_density(self, model: Model, fixed: dict[str, NDArray[np.bool_]]) -> float:
         """Up to a constant."""
         total = 0.0
-        for name, counts in self.counts.items():
-            if counts.any():
-                used = (counts > 0) & ~fixed[name]
-                with np.errstate(divide="ignore"):
-                    total += float(counts[used] @ np.log(model.parameters[name][used]))
+        for name, counts in self._given.items():
+            used = (counts > 0) & ~fixed[name]
+            with np.errstate(divide="ignore"):
+                total += float(counts[used] @ np.log(model.parameters[name][used]))
         for count, (name, own) in zip(self.durations, model.named_durations.items(), strict=False):
             if count:
                 free = own.values[~fixed[name]]
@@ -118,10 +117,13 @@ class PseudoData:
     def is_symmetric(self, order: NDArray[np.intp]) -> bool:
         """Whether renumbering the states by `order` leaves the prior as it is."""
         counts = self.counts["transitions"]
-        return not self._distinguishes and np.array_equal(counts, counts[np.ix_(order, order)])
+        alike = not (self._has_centre or any(map(np.ptp, self._by_state)))
+        return alike and np.array_equal(counts, counts[np.ix_(order, order)])
 
 
 def _counts(name: str, values: ArrayLike, shape: tuple[int, ...]) -> Floats:
+    if isinstance(values, float) and values == 0:
+        return np.zeros(shape)
     counts = parameter(f"the prior's {name}", values, Domain.NONNEGATIVE, 0, len(shape))
     if counts.shape not in ((), shape):
         raise InputError(f"the prior's {name} must be one number or have shape {shape}")

@@ -8,7 +8,8 @@ use genohmm_core::step::{self, Chain, SemiChain};
 use genohmm_core::train::estimator::{Estimator, Sampler};
 use genohmm_core::train::rows::Rows;
 use numpy::{
-    IntoPyArray, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods,
+    IntoPyArray, PyArrayDyn, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2,
+    PyReadonlyArrayDyn, PyUntypedArrayMethods,
 };
 use pyo3::prelude::*;
 
@@ -22,10 +23,8 @@ pub struct Step(pub Box<dyn step::Step>);
 /// The items of a path, each of which must be one of the `states`.
 pub fn states_of<'a>(path: &'a PyReadonlyArray1<i32>, states: usize) -> PyResult<&'a [i32]> {
     let path = items(path)?;
-    let highest = path
-        .iter()
-        .fold(0, |highest, &state| highest.max(state as u32));
-    ((highest as usize) < states)
+    let exists = |all, &state: &i32| all & (0..states as i32).contains(&state);
+    (path.iter().fold(true, exists))
         .then_some(path)
         .ok_or_else(|| input_error("a path holds a state that does not exist"))
 }
@@ -164,18 +163,18 @@ fn estimate(
 #[pyo3(signature = (old, counts, fixed, ties, seed=None))]
 pub fn update_rows<'py>(
     py: Python<'py>,
-    old: PyReadonlyArray2<'py, f64>,
-    counts: PyReadonlyArray2<'py, f64>,
-    fixed: PyReadonlyArray2<'py, bool>,
+    old: PyReadonlyArrayDyn<'py, f64>,
+    counts: PyReadonlyArrayDyn<'py, f64>,
+    fixed: PyReadonlyArrayDyn<'py, bool>,
     ties: Vec<Vec<usize>>,
     seed: Option<u64>,
-) -> PyResult<Array<'py, f64>> {
+) -> PyResult<Bound<'py, PyArrayDyn<f64>>> {
     let rows = Rows {
         old: items(&old)?,
-        width: old.shape()[1].max(1),
+        width: old.shape().last().map_or(1, |&width| width.max(1)),
         fixed: items(&fixed)?,
     };
     let counts = items(&counts)?;
     let new = estimate(seed, |estimator| rows.update(counts, &ties, estimator))?;
-    Ok(new.into_pyarray(py))
+    new.into_pyarray(py).reshape(old.shape())
 }

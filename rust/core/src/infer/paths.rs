@@ -7,7 +7,8 @@ use super::forward::Forward;
 use super::plan::{Batch, Part};
 use crate::error::{Result, require};
 use crate::random::{derive_key, one_to_two};
-use crate::simd::Lanes;
+use crate::simd::math::to_index;
+use crate::simd::*;
 use crate::step::Trellis;
 
 struct Tracer<'a> {
@@ -88,7 +89,7 @@ impl<'a> Sweep for Tracer<'a> {
             }
             self.problem.step.trace(batch, trellis, next, &mut path);
             if let Some(parts) = &mut sink {
-                parts[draw].write(batch, &path, |state| state as i32);
+                parts[draw].write(batch, &path, to_index);
             }
         }
     }
@@ -96,10 +97,13 @@ impl<'a> Sweep for Tracer<'a> {
 
 /// One number a position, keyed so that a stretch which is traced again gets the same ones.
 fn fill_uniform(batch: &Batch, key: u64, out: &mut [Lanes]) {
-    for (lane, block) in batch.blocks.iter().enumerate() {
-        let key = derive_key(key, block.sequence as u64);
-        for (position, uniform) in (block.offset as u64..).zip(&mut out[..block.len]) {
-            uniform.0[lane] = one_to_two(key, position) - 1.0;
+    let keys = batch
+        .blocks
+        .map(|block| derive_key(key, block.sequence as u64));
+    let offsets = batch.blocks.map(|block| block.offset as u64);
+    vectorised!(_ => for (step, uniform) in out.iter_mut().enumerate() {
+        for lane in 0..LANES {
+            uniform.0[lane] = one_to_two(keys[lane], offsets[lane] + step as u64) - 1.0;
         }
-    }
+    });
 }

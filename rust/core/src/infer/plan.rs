@@ -49,21 +49,22 @@ impl Batch {
             .blocks
             .map(|block| &values[block.start * width..][..block.len * width]);
         let pairs = self.padded_steps().start * width / 2;
-        let mut out = vec![Lanes::default(); self.steps * width];
+        let mut out = Vec::with_capacity(self.steps * width);
         vectorised!(simd => {
             let mut heads: [&[[T; 2]]; LANES] = [&[]; LANES];
             for lane in 0..LANES {
                 heads[lane] = &lanes[lane].as_chunks().0[..pairs];
             }
-            for (index, out) in out.as_chunks_mut::<2>().0[..pairs].iter_mut().enumerate() {
+            for index in 0..pairs {
                 let mut read = [[0.0; 2]; LANES];
                 for lane in 0..LANES {
                     read[lane] = [heads[lane][index][0].into(), heads[lane][index][1].into()];
                 }
-                *out = transpose_pairs(simd, read);
+                out.extend_from_slice(&transpose_pairs(simd, read));
             }
         });
-        let full = 2 * pairs;
+        let full = out.len();
+        out.resize(self.steps * width, Lanes::default());
         for (lane, values) in lanes.iter().enumerate() {
             for (out, &value) in out[full..].iter_mut().zip(&values[full..]) {
                 out.0[lane] = value.into();

@@ -5,6 +5,7 @@ use super::backward::Sweep;
 use super::plan::{Batch, Part};
 use crate::emission::Tally;
 use crate::error::{Result, require};
+use crate::simd::math::to_index;
 use crate::simd::*;
 use crate::step::{Trellis, largest};
 use crate::train::{Statistics, fold};
@@ -158,7 +159,7 @@ impl<'a> Sweep for Smoother<'a> {
             sink.folded.resize(2 * batch.steps, Lanes::default());
             let (indices, largest) = sink.folded.split_at_mut(batch.steps);
             vectorised!(simd => decode(simd, states, posterior, indices, largest));
-            best.write(batch, indices, |state| state as i32);
+            best.write(batch, indices, to_index);
             probabilities.write(batch, largest, |probability| probability as f32);
         }
         if let (Some(tally), Some(estimates)) = (&mut sink.tally, self.estimates) {

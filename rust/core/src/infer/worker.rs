@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use super::Problem;
-use super::arithmetic::{Arithmetic, Max, Mode, Scaled};
+use super::arithmetic::{Arithmetic, Log, Max, Mode, Scaled};
 use super::plan::Batch;
 use crate::error::Result;
 use crate::simd::*;
@@ -96,14 +96,9 @@ impl<'a> Worker<'a> {
         if ready_scale.is_some() || mode == Mode::Max {
             return ready_scale.unwrap_or_default();
         }
-        vectorised!(simd => {
-            let scale = unrolled!(states, k => subtract_largest(simd, k, emissions));
-            if mode == Mode::Scaled {
-                for emission in emissions {
-                    *emission = Scaled::of_log(simd, emission.load(simd)).into();
-                }
-            }
-            scale
+        vectorised!(simd => match mode {
+            Mode::Scaled => unrolled!(states, k => rescale::<_, Scaled>(simd, k, emissions)),
+            _ => rescale::<_, Log>(simd, states, emissions),
         })
     }
 }
@@ -145,9 +140,9 @@ fn mask<S: Simd>(
     }
 }
 
-/// Makes the largest log-density at each position zero, and returns the sum of what it took.
+/// Turns log-densities into weights whose largest is one, and returns the logarithm of the divisors.
 #[inline(always)]
-fn subtract_largest<S: Simd>(simd: S, states: usize, emissions: &mut [Lanes]) -> Lanes {
+fn rescale<S: Simd, A: Arithmetic>(simd: S, states: usize, emissions: &mut [Lanes]) -> Lanes {
     let mut scale = splat(simd, 0.0);
     for row in emissions.chunks_exact_mut(states) {
         let largest = Max::sum(
@@ -159,7 +154,7 @@ fn subtract_largest<S: Simd>(simd: S, states: usize, emissions: &mut [Lanes]) ->
         scale += largest;
         let shift = Max::inverse(largest);
         for emission in row {
-            *emission = (emission.load(simd) + shift).into();
+            *emission = A::of_log(simd, emission.load(simd) + shift).into();
         }
     }
     scale.into()

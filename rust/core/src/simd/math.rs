@@ -25,6 +25,12 @@ const EXP_TERMS: [f64; 10] = [
     2.763265362092558e-06,
 ];
 
+/// A small whole number as an integer, without the range checks of `as`.
+#[inline(always)]
+pub fn to_index(whole: f64) -> i32 {
+    (whole + INTEGER_SHIFT).to_bits() as i32
+}
+
 /// The polynomial with these coefficients, lowest first, as two interleaved Horner chains.
 #[inline(always)]
 fn polynomial<S: Simd, const N: usize>(simd: S, x: Vector<S>, terms: [f64; N]) -> Vector<S> {
