@@ -100,9 +100,9 @@ def speed(folder: Path) -> None:
 
 def memory(folder: Path) -> None:
     print_header("Whole process", "Seconds", "MB")
-    nucleosome.train(GENOME, chemical_map(folder)).model.save(folder / "model.json")
+    nucleosome.train(GENOME, DEPLETED, depleted=True).model.save(folder / "model.json")
     arguments = ["nucleosome", "predict", folder / "model.json", shuffled_genome(folder, 250)]
-    timed("predict, dyads, 250 Mb", folder / "out", *arguments)
+    timed("predict, free regions, 250 Mb", folder / "out", *arguments)
 
 
 if __name__ == "__main__":

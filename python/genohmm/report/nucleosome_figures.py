@@ -90,7 +90,7 @@ def profile_figure(profile: DyadProfile) -> Figure:
     axes.set(
         xlabel="Bases from the dyad", ylabel="Mean weight", title="Dinucleotides around a dyad"
     )
-    axes.legend(ncols=2, loc="upper right")
+    figure.legend(ncols=2, loc="outside upper right")
     return figure
 
 
@@ -110,5 +110,5 @@ def words_figure(recipe: Combination) -> Figure:
     axes = figure.subplots()
     colours = [PALETTE[int(weight < 0)] for weight in weights[shown]]
     axes.bar([f"{word}\n{other}" for word, other in spelled], weights[shown], color=colours)
-    axes.set(ylabel="Log-odds for one a bin", title="Words that repel and favour nucleosomes")
+    axes.set(ylabel="Weight", title="Words that repel and favour nucleosomes")
     return figure

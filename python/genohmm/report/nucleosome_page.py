@@ -28,6 +28,10 @@ if TYPE_CHECKING:
     from genohmm.methods.nucleosome import Calls, Evaluation, Prediction, Trained
 
 _POSTERIOR = "P(nucleosome)"
+_SHORTER = {
+    "predicted_nucleosome_share": "called covered",
+    "true_nucleosome_share": "truly covered",
+}
 _RUNS = ("Free regions", "Nucleosomal runs")
 
 
@@ -140,7 +144,7 @@ def write_evaluation_page(result: Evaluation, folder: OutputFolder) -> None:
                 "Sensitivity is the share of free DNA that is called free, and specificity the "
                 "share of nucleosomal DNA that is called nucleosomal. Probabilities are cut at a "
                 "half; any other track where it calls as much DNA free as truly is.",
-                [result.metrics],
+                [result.metrics.rename(_SHORTER)],
             ),
             Section("Agreement", "How two methods call the 131-bp windows.", [result.agreement]),
             Section(
