@@ -10,9 +10,9 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from timing import best_seconds, print_header, print_row
 
 import genohmm as gh
+from timing import best_seconds, print_header, print_row
 
 LONGEST = 100
 UPDATES = 3

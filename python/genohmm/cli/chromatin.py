@@ -2,7 +2,7 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from cyclopts import App, Parameter
 
@@ -104,7 +104,7 @@ def learn(
     binary_dir: Path,
     /,
     *,
-    states: int,
+    states: int | Literal["auto"],
     bin_size: int | None = None,
     chrom_sizes: Path | None = None,
     posteriors: Flag = False,
@@ -121,7 +121,7 @@ def learn(
     binary_dir
         A folder of ChromHMM's binary files, or one such file.
     states
-        How many states to learn.
+        How many states to learn, or auto for as many as predict held-out bins and recur.
     bin_size
         In bases. By default what the data record, else 200.
     chrom_sizes

@@ -39,7 +39,13 @@ class Emissions(NamedTuple):
 
     @classmethod
     def of(cls, model: HMM) -> "Emissions":
-        return cls(state_names(model), list(model.metadata["marks"]), model.emission.probs)
+        return cls(state_names(model), list(model.metadata["marks"]), mark_probabilities(model))
+
+
+def mark_probabilities(model: HMM) -> NDArray[np.float64]:
+    """(states, marks): how often each mark is present in each state."""
+    probs: NDArray[np.float64] = model.emission.probs
+    return probs
 
 
 def order_letter(model: HMM) -> str:

@@ -76,6 +76,10 @@ def _write_fit(folder: OutputFolder, result: LearnedStates) -> None:
     result.model.save(folder.path("model.json"))
     write_text_model(folder, result.model, (result.log_likelihood, iterations))
     folder.summary.update(converged=fit.converged, iterations=iterations, aic=fit.aic, bic=fit.bic)
+    if result.recurrence is not None:
+        folder.summary["recurrence"] = dict(zip(result.names, result.recurrence, strict=True))
+    if result.choice is not None:
+        folder.summary["state_choice"] = result.choice.table()
 
 
 def _write_segments(path: Path, result: Segmentation, cell: str) -> None:

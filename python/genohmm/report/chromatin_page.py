@@ -11,6 +11,7 @@ from genohmm.methods.chromatin.segmentation import Segmentation
 from genohmm.report import chromatin_figures as figures
 from genohmm.report.folder import OutputFolder
 from genohmm.report.page import Section, write_page
+from genohmm.report.state_count_page import choice_section
 
 _TYPICAL_PROBABILITY = 0.3
 _WEAK_PROBABILITY = 0.05
@@ -55,6 +56,8 @@ def state_table(result: Segmentation) -> pl.DataFrame:
         "Typical marks": [_typical_marks(result, state) for state in range(len(result.names))],
         "Genome %": 100 * result.coverage(),
     }
+    if isinstance(result, LearnedStates) and result.recurrence is not None:
+        states["Recurrence"] = result.recurrence
     return pl.DataFrame(states).join(extents, on="State", how="left", maintain_order="left")
 
 
@@ -107,6 +110,8 @@ def _sections(result: Segmentation) -> list[Section]:
         ),
     ]
     if isinstance(result, LearnedStates):
+        if result.choice is not None:
+            sections.append(choice_section(result.choice))
         fit = result.fit
         ending = "converged" if fit.converged else "stopped before it converged"
         text = f"The course of the best start, which {ending}. BIC is {fit.bic:,.0f}."

@@ -3,13 +3,16 @@
 import os
 import warnings
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import genohmm as gh
 from genohmm.errors import FitWarning
 from genohmm.io.binary import BinaryMarks
 from genohmm.methods.chromatin.inputs import MarkSource, placed_marks, warn_of_unseen_marks
 from genohmm.methods.chromatin.segmentation import Segmentation, decode
+from genohmm.methods.chromatin.state_count import MOST_STATES, Halves, StateChoice
+from genohmm.model.checks import Floats
+from genohmm.model.data import Sequences
 from genohmm.progress import Progress, silent
 
 # Too small to move a fit, but it keeps every probability above zero, so that the model can be
@@ -23,12 +26,16 @@ class LearnedStates(Segmentation):
     """A segmentation, and the fit that gave its model."""
 
     fit: "gh.Fit[gh.HMM]"
+    choice: StateChoice | None = None
+    """Why there are so many states, if their number was left open."""
+    recurrence: Floats | None = None
+    """(K,): from 0 to 1, how well each state comes back in fits to two halves of the data."""
 
 
 def learn(
     binary_dir: MarkSource,
     *,
-    states: int,
+    states: int | Literal["auto"],
     bin_size: int | None = None,
     chrom_sizes: str | os.PathLike[str] | None = None,
     starts: int | None = None,
@@ -41,7 +48,7 @@ def learn(
 
     Args:
         binary_dir: A folder of ChromHMM's binary files, or one such file.
-        states: How many states the model has.
+        states: How many states the model has, or "auto" for as many as the data support.
         bin_size: In bases. By default what the data record, else 200.
         chrom_sizes: A file of chromosome lengths, to check the bins and cut the last segments.
         starts, max_iter: As in `genohmm.learn`, whose defaults apply.
@@ -52,20 +59,31 @@ def learn(
     effort: dict[str, Any] = {"starts": starts, "max_iter": max_iter, "tol": tol}
     if tol is None:
         effort["tol"] = max(TOLERANCE_A_BIN * sum(map(len, data.sequences)), 1e-3)
-    fit = gh.learn(
-        data.sequences,
-        states,
-        emission=gh.Bernoulli,
-        seed=seed,
-        prior=gh.Prior(PSEUDO_COUNT, PSEUDO_COUNT, PSEUDO_COUNT),
-        progress=lambda done, best: progress(f"Learning (log-likelihood {best:,.0f})", done),
-        **{name: value for name, value in effort.items() if value is not None},
-    )
+    effort = {name: value for name, value in effort.items() if value is not None}
+    prior = gh.Prior(PSEUDO_COUNT, PSEUDO_COUNT, PSEUDO_COUNT)
+
+    def learning(done: float, best: float) -> None:
+        progress(f"Learning (log-likelihood {best:,.0f})", done)
+
+    choice = recurrence = None
+    if states == "auto":
+        blank = gh.Bernoulli.blank(Sequences.of(data.sequences))
+        bins = blank.prepare(data.sequences)
+        sizes = range(1, MOST_STATES + 1)
+        halves = Halves(blank, bins, sizes, seed, progress, starts=effort.pop("starts", None))
+        choice = halves.choice()
+        fit = halves.fit_all(bins, choice.states, prior, learning, **effort)
+        recurrence = halves.recurrence(fit.model)
+    else:
+        fit = gh.learn(
+            data.sequences, states, gh.Bernoulli, seed, prior=prior, progress=learning, **effort
+        )
     if not fit.converged:
         message = "the fit stopped before it converged; a higher --max-iter lets it go on"
         warnings.warn(message, FitWarning, stacklevel=2)
     model = named_model(fit, data, bin_size)
-    return LearnedStates(**vars(decode(model, data, progress)), fit=fit)
+    segmentation = decode(model, data, progress)
+    return LearnedStates(**vars(segmentation), fit=fit, choice=choice, recurrence=recurrence)
 
 
 def named_model(fit: "gh.Fit[gh.HMM]", data: BinaryMarks, bin_size: int) -> "gh.HMM":

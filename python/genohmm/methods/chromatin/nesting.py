@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
+from genohmm.methods.chromatin.merging import merged_model
 from genohmm.metrics.similarity import euclidean_distances
 from genohmm.model.checks import Floats
 from genohmm.model.emissions.counts import Bernoulli
@@ -44,17 +45,7 @@ def merged_models(model: HMM) -> Iterator[HMM]:
     distances = euclidean_distances(np.sqrt(probs), np.sqrt(probs))
     np.fill_diagonal(distances, np.inf)
     pairs = np.unique(np.sort([states, distances.argmin(axis=1)], axis=0), axis=1).T
-    shares = model.stationary() + 1e-12
-    for keeper, dropped in pairs:
-        new = np.where(states == dropped, keeper, states - (states > dropped))
-        members = np.eye(len(states) - 1)[new]
-        means = (members * shares[:, None] / (shares @ members)).T
-        moves = (means @ model.transitions @ members).clip(max=1)
-        yield HMM(
-            (shares / shares.sum() @ members).clip(max=1),
-            moves,
-            Bernoulli((means @ probs).clip(max=1)),
-        )
+    return (merged_model(model, keeper, dropped) for keeper, dropped in pairs)
 
 
 def split_model(model: HMM, random: np.random.Generator) -> HMM:

@@ -1,0 +1,79 @@
+"""What `chromatin learn` gains from `--states auto`."""
+
+import argparse
+import json
+import shutil
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+import genohmm as gh
+from chromatin import LEARN_MODEL, OURS
+from genohmm.io.binary import BinaryMarks, MarkedChromosome
+from genohmm.methods import chromatin
+from genohmm.model.data import Coded
+from timing import GENOHMM, data_folder, print_header, print_row, process_cost
+
+MARKS = 10
+SIMULATED_BINS = 100_000
+
+
+def random_model(states: int, random: np.random.Generator) -> gh.HMM:
+    """An empty state with most of the genome, and others that each have their own set of marks."""
+    patterns = {(False,) * MARKS: None}
+    while len(patterns) < states:
+        patterns[tuple(random.random(MARKS) < 0.3)] = None
+    strong, weak = (random.uniform(*span, (states, MARKS)) for span in [(0.4, 0.95), (0.001, 0.03)])
+    lengths = np.append(100, np.exp(random.uniform(np.log(3), np.log(30), states - 1)))
+    jumps = random.dirichlet(np.ones(states), states) + np.eye(states)[0] / 2
+    np.fill_diagonal(jumps, 0)
+    jumps /= jumps.sum(axis=1, keepdims=True)
+    moves = jumps / lengths[:, None] + np.diag(1 - 1 / lengths)
+    return gh.HMM(np.eye(states)[0], moves, gh.Bernoulli(np.where(list(patterns), strong, weak)))
+
+
+def simulated(first_seed: int) -> None:
+    print_header("True states", "Chosen")
+    for seed, states in enumerate(range(5, 16), first_seed):
+        truth = random_model(states, np.random.default_rng(seed))
+        bins = Coded.of(truth.simulate(SIMULATED_BINS, seed=seed).observations)
+        part = MarkedChromosome("simulated", "chr1", tuple(map(str, range(MARKS))), bins)
+        result = chromatin.learn(BinaryMarks((part,)), states="auto", seed=seed)
+        print_row(states, result.model.n_states)
+
+
+def copy_sample(work: Path) -> Path:
+    (bins := work / "bins").mkdir()
+    for file in (data_folder() / "chip_seq").glob("*_chr11_binary.txt.gz"):
+        shutil.copy(file, bins)
+    return bins
+
+
+def sample(work: Path, seeds: int, with_peer: bool) -> None:
+    bins, out = copy_sample(work), work / "out"
+    print_header("Run", "Seconds", "States", "Least recurrence")
+    for seed in range(1, seeds + 1):
+        learn = ["learn", bins, "--states=auto", f"--seed={seed}"]
+        cost = process_cost([*GENOHMM, "chromatin", *learn, *OURS, out])
+        summary = json.loads((out / "summary.json").read_text())
+        least = min(summary["recurrence"].values())
+        print_row(f"auto, seed {seed}", f"{cost.seconds:.1f}", summary["states"], f"{least:.2f}")
+    if with_peer:
+        cost = process_cost(["ChromHMM", *LEARN_MODEL, bins, work / "theirs", 10, "hg18"])
+        print_row("ChromHMM LearnModel", f"{cost.seconds:.1f}", 10, "")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", choices=["simulated", "sample"])
+    parser.add_argument("--first-seed", type=int, default=100, help="of the simulations")
+    parser.add_argument("--seeds", type=int, default=3, help="runs on the sample")
+    parser.add_argument("--no-peer", action="store_true")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        match options.part:
+            case "simulated":
+                simulated(options.first_seed)
+            case "sample":
+                sample(Path(folder), options.seeds, not options.no_peer)
