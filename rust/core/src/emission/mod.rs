@@ -24,6 +24,7 @@ use crate::parallel::Cancel;
 use crate::random::Random;
 use crate::simd::Lanes;
 use crate::train::estimator::Estimator;
+use negative_binomial::NegativeBinomial;
 
 /// A family's arrays, in the order of its Python constructor, each with the states on axis 0.
 pub type Parameters = Vec<Vec<f64>>;
@@ -49,9 +50,8 @@ pub fn family(
         "MultivariateGaussian" => {
             Box::new(multivariate::MultivariateGaussian::new(shape, parameters)?)
         }
-        "NegativeBinomial" => {
-            Box::new(negative_binomial::NegativeBinomial::new(shape, parameters)?)
-        }
+        "NegativeBinomial" => Box::new(NegativeBinomial::<1>::new(shape, parameters)?),
+        "ExposedCounts" => Box::new(NegativeBinomial::<128>::new(shape, parameters)?),
         "Poisson" => Box::new(poisson::Poisson::new(shape, parameters)?),
         "Precomputed" => Box::new(precomputed::Precomputed(shape)),
         _ => {
