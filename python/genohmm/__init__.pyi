@@ -11,6 +11,7 @@ from .fit.gibbs import Chain as Chain
 from .fit.gibbs import fit_gibbs as fit_gibbs
 from .fit.learn import learn as learn
 from .fit.prior import Prior as Prior
+from .fit.topology import Topology as Topology
 from .model.data import Coded as Coded
 from .model.durations import GeometricDuration as GeometricDuration
 from .model.durations import NegativeBinomialDuration as NegativeBinomialDuration
@@ -29,6 +30,7 @@ from .model.emissions.symbols import Markov as Markov
 from .model.hmm import HMM as HMM
 from .model.hsmm import HSMM as HSMM
 from .model.storage import load as load
+from .report.topology import draw_topology as draw_topology
 from .signal.words import count_words as count_words
 from .threads import get_threads as get_threads
 from .threads import set_threads as set_threads

@@ -22,6 +22,7 @@ COMMANDS: dict[str, str] = {
     "chromatin": "Chromatin states from histone marks.",
     "dna": "Find atypical and homogeneous regions of a genome, and count its words.",
     "nucleosome": "Call nucleosomes from a signal, and predict them from the sequence.",
+    "expression": "Expressed segments from tiling arrays or RNA-seq coverage.",
     "rhom": "Segment DNA with the files of R'HOM.",
     "chip": "Find enriched regions in ChIP-chip probes or ChIP-seq reads.",
     "methylation": "Methylation states from MeDIP arrays or bisulfite counts.",

@@ -61,6 +61,16 @@ def array_names(path: str | os.PathLike[str]) -> list[str]:
     return [name for name in header if name.lower() not in _NOT_ARRAYS]
 
 
+def is_probe_table(path: str | os.PathLike[str], *, may_have_ends: bool = False) -> bool:
+    """Whether its header has a position. With a start and an end, it is taken for bedGraph."""
+    try:
+        header = {name.lower() for name in find_header(TextFile(path), {"pos": _POSITION})}
+    except InputError:
+        return False
+    has_ends = not header & {"pos", "position"} and header & {"end", "chromend", "stop"}
+    return may_have_ends or not has_ends
+
+
 def read_probes(path: str | os.PathLike[str], columns: Sequence[str] | None = None) -> Probes:
     """Read the arrays named in `columns`, by default all of them.
 

@@ -1,12 +1,17 @@
 """From a value at each position to regions: runs, and intervals joined across small gaps."""
 
-from typing import Any, NamedTuple, Self
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
-import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from genohmm.model.checks import Floats
+from genohmm.signal.spans import Spans
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 class Runs(NamedTuple):
@@ -33,10 +38,7 @@ class Runs(NamedTuple):
 
     def positions(self) -> NDArray[np.intp]:
         """Every position in a run, in order."""
-        sizes = self.lengths
-        positions = np.arange(int(sizes.sum()), dtype=np.intp)
-        positions += np.repeat(self.first - (np.cumsum(sizes) - sizes), sizes)
-        return positions
+        return Spans(*self).positions()
 
     def summits(self, values: NDArray[Any]) -> NDArray[np.intp]:
         """The first position of each run's highest value. No value may be NaN."""
@@ -70,6 +72,8 @@ def join_intervals(
     Only those that agree in the columns `by` join. `more` are aggregates of each joined group,
     such as `score=pl.col("score").max()`.
     """
+    import polars as pl
+
     start, end = pl.col("start"), pl.col("end")
     opens = (start > end.cum_max().shift().over(by) + max_gap).fill_null(True)
     return (

@@ -1,0 +1,5 @@
+"""Expressed segments, from tiling arrays and RNA-seq coverage."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

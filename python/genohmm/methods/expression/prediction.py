@@ -1,0 +1,153 @@
+"""`genohmm expression predict`: transfrags and the expression curve, a block at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from genohmm.errors import InputError
+from genohmm.io.bigwig import Intervals
+from genohmm.methods.expression.axis import STRIDE
+from genohmm.methods.expression.caller import Caller, Decoded, Decoder
+from genohmm.methods.expression.coverage import Library
+from genohmm.methods.expression.sites import Block, Signal
+from genohmm.methods.expression.sources import PathLike, allowed_spans, open_signal
+from genohmm.model.base import Model
+from genohmm.model.storage import load
+from genohmm.progress import Progress, silent
+from genohmm.signal.spans import Spans, Steps
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_DECIMALS = 3
+_NOTHING = Steps(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0))
+_LOCI = 3
+_LOCUS_BASES = 15_000
+
+
+class CurvePart(NamedTuple):
+    chrom: str
+    strand: str
+    values: Intervals
+
+
+class Locus(NamedTuple):
+    """A stretch with many calls, to be shown."""
+
+    calls: int
+    window: Spans
+    scores: Steps
+    curve: Steps
+
+
+@dataclass(frozen=True)
+class Prediction:
+    caller: Caller
+    signal: Signal
+    calls: Steps
+    """On the signal's axis, each with its mean posterior."""
+    curve: list[CurvePart]
+    """The posterior of expression, in order."""
+    loci: list[Locus]
+    log_likelihood: float
+
+    @property
+    def model(self) -> Model:
+        return self.caller.model
+
+    @property
+    def segment_columns(self) -> dict[str, NDArray[Any]]:
+        return self.signal.axis.columns(self.calls) | {"posterior": self.calls.value}
+
+    @property
+    def segments(self) -> pl.DataFrame:
+        """The transfrags: `chrom`, `start`, `end`, `strand` and mean `posterior`."""
+        import polars as pl
+
+        return pl.DataFrame(self.segment_columns).sort("chrom", "start", "end", "strand")
+
+
+def predict(
+    model: PathLike | Model,
+    signal: PathLike,
+    *,
+    regions: PathLike | None = None,
+    exclude: PathLike | None = None,
+    minus: PathLike | None = None,
+    library: Library = "unstranded",
+    columns: Sequence[str] | None = None,
+    mismatch: Sequence[str] | None = None,
+    probe_length: int | None = None,
+    progress: Progress = silent,
+) -> Prediction:
+    """Call the expressed segments of `signal` with a model from `train`."""
+    caller = Caller.of(model) if isinstance(model, Model) else _load(model)
+    settings = caller.settings
+    opened = open_signal(
+        signal,
+        minus,
+        library,
+        columns,
+        mismatch,
+        settings.normalise,
+        probe_length,
+        usual_columns=settings.columns,
+    )
+    caller.check(opened)
+    return call_segments(caller, opened, allowed_spans(opened, regions, exclude), progress)
+
+
+def _load(path: PathLike) -> Caller:
+    model = load(path)
+    try:
+        return Caller.of(model)
+    except InputError as error:
+        raise InputError.at(path, str(error)) from None
+
+
+def decode_blocks(
+    decoder: Decoder, signal: Signal, within: Spans
+) -> Iterator[tuple[Block, Decoded]]:
+    """Each block with its calls and curve, cut to its core. The curve is 0 far from any read."""
+    for block in signal.blocks(within, every_bin=decoder.every_bin):
+        used = block.sites.overlaps(within)
+        decoded = decoder.decode(signal, block, used) if used.any() else Decoded(_NOTHING, _NOTHING)
+        curve = Steps(decoded.curve.start, decoded.curve.end, decoded.curve.value.round(_DECIMALS))
+        curve = (curve.compacted() & block.core).filled(block.core)
+        yield block, decoded._replace(calls=decoded.calls & block.core, curve=curve)
+
+
+def call_segments(caller: Caller, signal: Signal, within: Spans, progress: Progress) -> Prediction:
+    lanes, everything = signal.axis.lanes, signal.axis.filled()
+    parts, curve, loci, log_likelihood = [_NOTHING], [], [], 0.0
+    for block, (calls, values, score) in decode_blocks(caller, signal, within):
+        lane = int(block.core.start[0] // STRIDE)
+        done = everything & Spans.of([0], block.core.end[-1:])
+        progress("Calling", done.bases / everything.bases)
+        start, end = (
+            (edges - lane * STRIDE).astype(np.uint32) for edges in (values.start, values.end)
+        )
+        curve.append(
+            CurvePart(*lanes[lane], Intervals(start, end, values.value.astype(np.float32)))
+        )
+        parts.append(Steps(calls.start, calls.end, values.sums(calls) / calls.lengths))
+        log_likelihood += score
+        if len(calls):
+            loci.append(_busiest(block, calls, values))
+            loci = sorted(loci, key=lambda locus: -locus.calls)[:_LOCI]
+    pieces = Steps.concatenate(parts)
+    whole = pieces.joined()
+    means = Steps(whole.start, whole.end, pieces.sums(whole) / whole.lengths)
+    return Prediction(caller, signal, means, curve, loci, log_likelihood)
+
+
+def _busiest(block: Block, calls: Spans, curve: Steps) -> Locus:
+    counts = np.searchsorted(calls.end, calls.start + 0.9 * _LOCUS_BASES) - np.arange(len(calls))
+    start = max(calls.start[counts.argmax()] - _LOCUS_BASES // 20, block.core.start[0])
+    window = Spans.of([start], [min(start + _LOCUS_BASES, block.core.end[-1])])
+    return Locus(int(counts.max()), window, block.sites & window, curve & window)
