@@ -236,6 +236,13 @@ def test_degenerate_covariances_meet_a_floor_on_the_datas_scale(case, scale):
     assert 1e-20 < np.linalg.eigvalsh(fit.model.emission.covariances).min() / scale**2 < 1e-5
 
 
+@pytest.mark.parametrize("family", [gh.Gaussian, gh.MultivariateGaussian])
+def test_a_far_state_does_not_widen_the_others(family):
+    x = np.random.default_rng(0).normal(size=1000) + np.repeat([0, 1e6], 500)
+    spreads = list(gh.learn(x, 2, family).model.emission.parameters.values())[1]
+    np.testing.assert_allclose(spreads.ravel(), x.reshape(2, -1).var(axis=1), rtol=1e-6)
+
+
 def test_data_far_from_zero_keep_their_variance():
     x = 1e9 + np.random.default_rng(0).normal(size=1000)
     assert gh.learn(x, 1, gh.Gaussian).model.emission.variances[0] == pytest.approx(

@@ -83,6 +83,7 @@ def test_models_cannot_change():
         (lambda: gh.learn([0, 3], 2, gh.Markov, order=30), "more than 4,194,304 words"),
         (lambda: gh.HMM([1], [[1]], gh.Poisson([1, 2])), "the emission has 2"),
         (lambda: gh.HMM([1], [[1]], gh.Poisson), "must be an object"),
+        (lambda: gh.learn([[0, 1], [1, 1]], 2, gh.Bernoulli), "rows or sequences"),
         (lambda: gh.learn([1.0], 10**6, gh.Gaussian), "from 1 to 2048"),
     ],
 )

@@ -92,7 +92,7 @@ class Climb(Generic[M]):
         # The first update moves too far for three models in a row to lie on a simple curve.
         if self.accelerate and len(self.history) > 2 and self.passes + 2 < self.max_iter:
             self._accept(self._leap(before.model, self.current))
-        gain, rounding = self.current.value - before.value, ROUNDING * abs(self.current.value)
+        gain, rounding = self.current.value - before.value, self._rounding(self.current)
         if self.tol > 0 and abs(gain) < max(self.tol, rounding):
             is_best = gain >= -rounding and self.current.value >= self.best.value - max(
                 self.tol, rounding
@@ -138,6 +138,9 @@ class Climb(Generic[M]):
                 subject = f"state {names}" if len(states) == 1 else f"each of states {names}"
                 warnings.warn(f"{subject} {trouble}", FitWarning, stacklevel=3)
 
+    def _rounding(self, point: _Point[M]) -> float:
+        return ROUNDING * max(abs(point.value), self.objective.data.positions / 100)
+
     def _evaluate(self, model: M, floored: list[int]) -> _Point[M]:
         if self.passes < self.max_iter:
             self.passes += 1
@@ -171,7 +174,7 @@ class Climb(Generic[M]):
 
     def _accept(self, point: _Point[M]) -> None:
         is_first_lawful = len(self.history) == 1 and self.objective.freedom.reshapes_start
-        if is_first_lawful or point.value >= self.best.value - ROUNDING * abs(point.value):
+        if is_first_lawful or point.value >= self.best.value - self._rounding(point):
             self.best = point
         self.current = point
         self.history.append(point.value)

@@ -17,7 +17,7 @@ from genohmm.fit.starts import starting_models
 from genohmm.model.checks import MAX_STATES, seed_of, whole_number
 from genohmm.model.data import Sequences
 from genohmm.model.emissions.base import Emission
-from genohmm.model.emissions.symbols import Markov
+from genohmm.model.emissions.symbols import Categorical, Markov
 from genohmm.model.hmm import HMM
 
 RACE_SHARE = 0.8  # of the time, roughly
@@ -57,6 +57,12 @@ def learn(
     states = whole_number("states", states, 1, MAX_STATES)
     if not (isinstance(emission, type) and issubclass(emission, Emission)):
         raise InputError(f"emission must be a built-in family such as Gaussian, not {emission!r}")
+    if constraints and constraints.fixed:
+        raise InputError("learn has no values to hold fixed; give them to fit_em in a model")
+    if emission not in (Categorical, Markov) and _is_table_of_lists(x):
+        raise InputError(
+            "nested lists may be rows or sequences; give an array, or a list of arrays"
+        )
     blank = emission.blank(Sequences.of(x, lengths), **shape)
     data = blank.prepare(x, lengths)
     random = np.random.default_rng(seed_of(seed))
@@ -73,6 +79,12 @@ def learn(
     climb.warn()
     order = np.argsort(fit.model.emission.sort_keys(), kind="stable")
     return fit if constraints else replace(fit, model=fit.model.permute(order))
+
+
+def _is_table_of_lists(x: Any) -> bool:
+    if not (isinstance(x, list | tuple) and all(isinstance(row, list | tuple) for row in x)):
+        return False
+    return len(widths := set(map(len, x))) == 1 and widths != {1} and len(x) > 1
 
 
 def _default_starts(states: int) -> int:

@@ -117,13 +117,9 @@ class Objective:
         self, name: str, model: Model, counts: Floats, random: np.random.Generator | None
     ) -> Floats:
         old = getattr(model, name)
-        rows, counts, fixed = np.atleast_2d(
-            old, counts + self.prior.counts[name], self.freedom.fixed[name]
-        )
+        counts, fixed = counts + self.prior.counts[name], self.freedom.fixed[name]
         ties = self.freedom.ties if name == "transitions" else []
-        return engine.update_rows(
-            rows, counts, fixed, ties, _seed(random) if random else None
-        ).reshape(old.shape)
+        return engine.update_rows(old, counts, fixed, ties, _seed(random) if random else None)
 
     def _update_durations(
         self, model: HSMM, statistics: Statistics, random: np.random.Generator | None

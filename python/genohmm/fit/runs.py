@@ -17,10 +17,10 @@ from genohmm.model.gaps import Gaps
 from genohmm.model.hmm import HMM
 
 LONGEST_GAP = 64
-# A step across a gap costs about two plain ones, and the matrices cost K positions each.
-MOST_KEPT = 0.35
+# A step across a gap costs about three plain ones, and the matrices cost K positions each.
+MOST_KEPT = 0.25
 LEAST_POSITIONS_A_STATE = 1000
-MOST_STATES = 256
+MOST_STATES = 48  # beyond, the matrices no longer fit in the cache
 CHUNK = LONGEST_GAP << 16
 
 

@@ -12,8 +12,11 @@ use crate::random::Random;
 use crate::simd::*;
 use crate::train::estimator::{Estimator, LEAST_WEIGHT};
 
-/// The least variance, as a share of the column's variance over all states.
-const VARIANCE_FLOOR: f64 = 1e-10;
+/// The least variance, as a share of the column's variance over all states. It is so low because
+/// one far outlier, or far state, makes that variance huge.
+const VARIANCE_FLOOR: f64 = 1e-16;
+/// The same, of its squared mean: any less, and a mean's rounding errors would pass for spread.
+const ROUNDING_FLOOR: f64 = 1e-26;
 
 pub struct Gaussian {
     shape: Shape,
@@ -52,11 +55,12 @@ pub fn variance_floors(shape: Shape, moments: impl Fn(usize, usize) -> Moments) 
             .sum::<f64>()
             / weight;
         let variance = states().map(|m| m.squares_about(mean)).sum::<f64>() / weight;
-        // A constant column has no spread to go by, and its rounding errors must not pass for one.
-        let scale = [variance, mean * mean, 1.0]
-            .into_iter()
-            .find(|&scale| scale > 1e-24 * mean * mean);
-        VARIANCE_FLOOR * scale.unwrap_or(1.0)
+        let floor = (VARIANCE_FLOOR * variance).max(ROUNDING_FLOOR * mean * mean);
+        if floor > 1e-290 {
+            floor
+        } else {
+            VARIANCE_FLOOR
+        }
     };
     (0..shape.width).map(floor).collect()
 }

@@ -175,26 +175,29 @@ fn dot<S: Simd>(simd: S, vectors: &[Lanes], weights: &[f64]) -> Vector<S> {
     sum
 }
 
-/// Raises a covariance to `floors` in every direction, and then its correlations to theirs. Returns
-/// whether it had to.
+/// Keeps a covariance above `floors` in every direction, and its correlations above theirs. Returns
+/// whether it had to be raised.
 fn raise_to_floor(covariance: &mut DMatrix<f64>, floors: &[f64]) -> bool {
-    let low = raise_eigenvalues(covariance, &DVector::from_row_slice(floors), 1.0);
-    let variances = covariance.diagonal();
-    low | raise_eigenvalues(covariance, &variances, CORRELATION_FLOOR)
-}
-
-/// Raises the eigenvalues that a covariance has when measured in these `units` of variance.
-fn raise_eigenvalues(covariance: &mut DMatrix<f64>, units: &DVector<f64>, least: f64) -> bool {
-    let spreads = units.map(f64::sqrt);
+    let floors = DVector::from_row_slice(floors);
+    let is_narrow = (&*covariance - DMatrix::from_diagonal(&floors))
+        .cholesky()
+        .is_none();
+    if is_narrow {
+        covariance
+            .set_diagonal(&(covariance.diagonal().map(|variance| variance.max(0.0)) + floors));
+    }
+    let spreads = covariance.diagonal().map(f64::sqrt);
     let scales = &spreads * spreads.transpose();
     let mut eigen = covariance.component_div(&scales).symmetric_eigen();
-    let low = eigen.eigenvalues.min() < least;
-    if low {
-        eigen.eigenvalues.apply(|value| *value = value.max(least));
+    let is_collinear = eigen.eigenvalues.min() < CORRELATION_FLOOR;
+    if is_collinear {
+        eigen
+            .eigenvalues
+            .apply(|value| *value = value.max(CORRELATION_FLOOR));
         *covariance = eigen.recompose().component_mul(&scales);
     }
     covariance.fill_upper_triangle_with_lower_triangle();
-    low
+    is_narrow || is_collinear
 }
 
 impl Family for MultivariateGaussian {
