@@ -12,8 +12,8 @@ from genohmm.cli.main import main
 from genohmm.io.tracks import read_track
 from genohmm.methods.differential import call
 from genohmm.methods.differential.chipdiff import chipdiff_emissions
-from genohmm.methods.differential.folds import fold_likelihoods, log_folds
-from genohmm.methods.differential.replicates import common_dispersion, scale_factors
+from genohmm.signal.folds import fold_likelihoods, log_folds
+from genohmm.signal.replicates import common_dispersion, scale_factors
 
 METHODS = ["default", "paper"]
 

@@ -1,6 +1,6 @@
 """Regions where a histone mark differs between two samples."""
 
 from genohmm.methods.differential.calling import Differences, call
-from genohmm.methods.differential.folds import STATES
+from genohmm.signal.folds import STATES
 
 __all__ = ["STATES", "Differences", "call"]

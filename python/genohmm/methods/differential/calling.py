@@ -14,13 +14,13 @@ from genohmm.io.libraries import File, Libraries, Listed, listed, read_libraries
 from genohmm.io.loci import Loci
 from genohmm.io.reads import Counting
 from genohmm.methods.differential.chipdiff import chipdiff
-from genohmm.methods.differential.folds import STATES, smooth_folds
-from genohmm.methods.differential.replicates import common_dispersion, scale_factors
 from genohmm.model.checks import Floats, number, one_of, whole_number
 from genohmm.model.hmm import HMM
 from genohmm.progress import Progress, silent
 from genohmm.signal.discoveries import discovery_rates, expected_false
-from genohmm.signal.regions import Runs, true_runs
+from genohmm.signal.folds import STATES, smooth_folds
+from genohmm.signal.regions import true_runs
+from genohmm.signal.replicates import dispersion_within, pooled_dispersions, scale_factors
 from genohmm.signal.sampling import sample_windows
 
 _BIN_SIZE = 1000
@@ -114,11 +114,9 @@ def call(
         else:
             windows = sample_windows(loci.lengths, _TRAINING_BINS, seed)
             if dispersion is None:
-                dispersion = _dispersion(libraries, own_factors, windows)
-            # Pooling replicates averages their extra noise.
-            shares = np.array([(own**2).sum() for own in own_factors]) / scales**2
-            extra = (dispersion or 0) * shares
-            fit, posterior, score = smooth_folds(counts, scales, extra, tau, loci, windows)
+                dispersion = dispersion_within(libraries.by_sample(), own_factors, windows)
+            extra = pooled_dispersions(own_factors, dispersion)
+            fit, posterior, score = smooth_folds(counts, scales, extra, tau, loci.lengths, windows)
 
     depths = pl.DataFrame(
         {
@@ -134,13 +132,6 @@ def call(
     return Differences(
         regions, posterior, counts, scales, libraries, depths, dispersion, tau, fit, score
     )
-
-
-def _dispersion(libraries: Libraries, factors: list[Floats], windows: Runs) -> float | None:
-    bins = windows.positions()
-    groups = zip(libraries.by_sample(), factors, strict=True)
-    replicated = [(counts[:, bins], own) for counts, own in groups if len(own) > 1]
-    return common_dispersion(replicated) if replicated else None
 
 
 def _regions(

@@ -14,11 +14,11 @@ from genohmm.errors import InputError
 from genohmm.fit.em import Fit, fit_em
 from genohmm.fit.prior import Prior
 from genohmm.io.libraries import Libraries
-from genohmm.methods.differential.folds import STATES
 from genohmm.model.checks import Floats
 from genohmm.model.data import Coded
 from genohmm.model.emissions.external import Precomputed
 from genohmm.model.hmm import HMM
+from genohmm.signal.folds import STATES
 from genohmm.signal.regions import Runs, true_runs
 
 _NODES = 32

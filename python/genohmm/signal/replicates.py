@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from genohmm.model.checks import Floats
+from genohmm.signal.regions import Runs
 
 _POOLED_READS = 50  # of the shallowest library in a pool of bins, whose ratios are then precise
 _FEWEST_POOLS = 10
@@ -33,6 +34,21 @@ def scale_factors(counts: NDArray[np.int32]) -> Floats:
 def _centred(logs: Floats) -> Floats:
     centred: Floats = logs - logs.mean(axis=0)
     return centred
+
+
+def dispersion_within(
+    samples: Sequence[NDArray[np.int32]], factors: Sequence[Floats], windows: Runs
+) -> float | None:
+    """`common_dispersion` in the `windows` of those samples that have replicates, if any has."""
+    bins = windows.positions()
+    groups = zip(samples, factors, strict=True)
+    replicated = [(counts[:, bins], own) for counts, own in groups if len(own) > 1]
+    return common_dispersion(replicated) if replicated else None
+
+
+def pooled_dispersions(factors: Sequence[Floats], dispersion: float | None) -> Floats:
+    """Of each sample's sum. Pooling replicates averages their extra noise."""
+    return np.array([(dispersion or 0) * (own**2).sum() / own.sum() ** 2 for own in factors])
 
 
 def common_dispersion(groups: Sequence[tuple[NDArray[np.int32], Floats]]) -> float:

@@ -1,4 +1,4 @@
-"""The default model: each state draws a bin's fold change from a distribution that is learned."""
+"""Where two samples differ: each state draws a bin's fold change from a learned distribution."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from genohmm.fit.constraints import Constraints
 from genohmm.fit.em import Fit, fit_em
 from genohmm.fit.prior import Prior
-from genohmm.io.loci import Loci
 from genohmm.model.checks import Floats
 from genohmm.model.data import Coded
 from genohmm.model.emissions.external import Precomputed
@@ -87,7 +86,7 @@ def smooth_folds(
     scales: Floats,
     dispersions: Floats,
     tau: float,
-    loci: Loci,
+    lengths: NDArray[np.int64],
     windows: Runs,
 ) -> tuple[Fit[HMM], Floats, float]:
     """The fit on `windows`, and all bins' posterior and score. One with few reads says little."""
@@ -106,7 +105,7 @@ def smooth_folds(
     mixture = replace(fit.model.emission, likelihoods=likelihoods)
     notes = {"log_folds": folds, "fold_weights": mixture.weights}
     model = fit.model.replace(emission=Precomputed(), metadata=notes)
-    posterior, score = model.smooth(mixture.log_densities(pairs.codes), loci.lengths)
+    posterior, score = model.smooth(mixture.log_densities(pairs.codes), lengths)
     return replace(fit, model=model), posterior, score
 
 
