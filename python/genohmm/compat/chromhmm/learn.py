@@ -66,9 +66,12 @@ class LearnModel(Describing, Segmenting, WritingModel):
             object.__setattr__(self, "identifier", str(self.seed))
 
     def execute(self) -> None:
-        if self.threads and self.threads > 0:
-            set_threads(min(self.threads, get_threads()))
-        super().execute()
+        available = get_threads()
+        set_threads(self.threads if self.threads in range(1, available) else available)
+        try:
+            super().execute()
+        finally:
+            set_threads(available)
         if not self.no_auto_open:
             show_page(self.out_dir / f"webpage_{self.tag(self.states)}.html")
 
