@@ -76,7 +76,7 @@ def bin_states(path: Path) -> np.ndarray:
 def time_case(case: str, with_peer: bool) -> None:
     theirs, ours = Path("theirs", case), Path("ours", case)
     words = CASES[case].replace("OUT", str(ours)).split()
-    own = min(process_cost([*GENOHMM, "chromhmm", *words]) for _ in range(2))
+    own = process_cost([*GENOHMM, "chromhmm", *words])
     peer_cells = ["", "", "", ""]
     if with_peer:
         theirs.mkdir(parents=True, exist_ok=True)

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from genohmm._core import engine
 from genohmm.errors import InputError
 from genohmm.model.checks import Floats
-from genohmm.model.data import Array, Coded, code_type
+from genohmm.model.data import Array, Coded
 from genohmm.model.emissions.counts import Bernoulli
 from genohmm.model.hmm import HMM
 
@@ -37,17 +36,10 @@ def information_start(sequences: Sequence[Coded], states: int) -> HMM:
 
 
 def _shared_marks(bins: Coded) -> Coded:
-    pairs = _coded(np.column_stack([bins.codes[:-1], bins.codes[1:]]))
+    pairs = Coded.of(np.column_stack([bins.codes[:-1], bins.codes[1:]]))
     present = bins.rows == 1
-    shared = _coded(present[pairs.rows[:, 0]] & present[pairs.rows[:, 1]])
+    shared = Coded.of(present[pairs.rows[:, 0]] & present[pairs.rows[:, 1]])
     return Coded(shared.codes[pairs.codes], shared.rows)
-
-
-def _coded(rows: Array) -> Coded:
-    found = engine.distinct_rows(np.ascontiguousarray(rows).view(np.uint8), len(rows))
-    assert found is not None
-    codes, firsts = found
-    return Coded(codes.astype(code_type(len(firsts))), rows[firsts])
 
 
 def _split(vectors: Array, counts: Array, states: int) -> tuple[NDArray[np.int32], Floats]:
