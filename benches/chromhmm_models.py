@@ -99,7 +99,7 @@ if __name__ == "__main__":
         "cases", nargs="*", help=f"of {', '.join(CASES)} and select; by default all"
     )
     parser.add_argument("--no-peer", action="store_true")
-    options = parser.parse_args()
+    options = parser.parse_intermixed_args()
     options.folder.mkdir(parents=True, exist_ok=True)
     os.environ["GENOHMM_DATA"] = str(data_folder())
     os.chdir(options.folder)

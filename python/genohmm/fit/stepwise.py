@@ -6,7 +6,8 @@ from itertools import accumulate
 from operator import add
 from typing import TypeAlias
 
-from genohmm.fit.objective import M, Statistics
+from genohmm.fit.expectation import Statistics
+from genohmm.fit.objective import M
 from genohmm.model.data import Data
 
 Expect: TypeAlias = Callable[[M, Data], Statistics]

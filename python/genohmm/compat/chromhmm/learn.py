@@ -15,7 +15,7 @@ from genohmm.compat.chromhmm.model_files import WritingModel, renumbered, state_
 from genohmm.compat.chromhmm.outputs import Outputs
 from genohmm.compat.chromhmm.web_page import show_page, write_web_page
 from genohmm.errors import ImpossibleDataError, InputError
-from genohmm.fit.objective import Statistics
+from genohmm.fit.expectation import Statistics
 from genohmm.fit.stepwise import batch_em, incremental_em
 from genohmm.io.binary import BinaryMarks
 from genohmm.io.chromhmm_model import order_letter, read_chromatin_model, write_chromhmm_model

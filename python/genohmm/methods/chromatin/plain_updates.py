@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from genohmm.errors import FitWarning, ImpossibleDataError
 from genohmm.fit.em import LEAST_VISITS
-from genohmm.fit.objective import Objective, Statistics, expect
+from genohmm.fit.expectation import Statistics, expect
+from genohmm.fit.objective import Objective
 from genohmm.io.binary import MISSING
 from genohmm.io.chromosomes import some
 from genohmm.methods.chromatin.nesting import smoothed

@@ -13,7 +13,7 @@ from genohmm.errors import FitWarning
 from genohmm.fit.em import Climb, Fit
 from genohmm.fit.objective import Objective
 from genohmm.fit.prior import Prior
-from genohmm.fit.race import race
+from genohmm.fit.race import race, sample_of
 from genohmm.fit.starts import starting_models
 from genohmm.io.binary import BinaryMarks
 from genohmm.io.chromosomes import some
@@ -33,8 +33,7 @@ if TYPE_CHECKING:
 
 MAX_SELECTED_STATES = 200
 
-_SAMPLE_WINDOWS = 1024
-_WINDOW_BINS = 128
+_SAMPLE_BINS = 1 << 17
 _SAMPLE_PASSES = 30
 _MERGES_TRIED = 2
 _TRIAL_PASSES = 4
@@ -120,7 +119,7 @@ class _Search:
         self._blank = Bernoulli(np.full((1, len(marks.marks)), 0.5))
         self._random = np.random.default_rng(seed_of(seed))
         self._data = self._blank.prepare(marks.sequences)
-        self._sample = _sample_of(self._data, self._random)
+        self._sample = sample_of(self._data, _SAMPLE_BINS, self._random)
         self._sizes, self._progress = sizes, progress
 
     def random_stage(self, starts: int) -> dict[int, Fit[HMM]]:
@@ -173,16 +172,6 @@ class _Search:
         for done, states in enumerate(sizes):
             self._progress(f"{stage} ({states} states)", done / len(sizes))
             yield states
-
-
-def _sample_of(data: Data, random: np.random.Generator) -> Data:
-    """A short window from each of many equal parts, or all of small data."""
-    spacing = data.positions // _SAMPLE_WINDOWS
-    if spacing < 2 * _WINDOW_BINS:
-        return data
-    shifts = random.integers(spacing - _WINDOW_BINS, size=_SAMPLE_WINDOWS)
-    starts = spacing * np.arange(_SAMPLE_WINDOWS) + shifts
-    return data.windows(starts, np.full(_SAMPLE_WINDOWS, _WINDOW_BINS))
 
 
 def _objective(model: HMM, data: Data) -> Objective:
