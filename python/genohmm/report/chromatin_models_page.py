@@ -95,7 +95,7 @@ def _correlation_figure(
     width = WIDTH / 2 if len(columns) <= 15 else WIDTH
     figure = Figure(figsize=(width, min(2 + 0.25 * len(values), 12)))
     axes = figure.subplots()
-    draw_heat_map(axes, values.clip(0), result.reference.states, columns, gamma=3)
+    draw_heat_map(axes, values.clip(0), result.reference.states, columns, gamma=2)
     axes.set(title="Correlation", xlabel=column_title, ylabel="State")
     return figure
 

@@ -16,7 +16,7 @@ class JavaRandom:
         self._state: int = (seed ^ _MULTIPLIER) % 2**_STATE_BITS
 
     def double(self) -> float:
-        return ((self._bits(26) << 27) + self._bits(27)) / 2**53
+        return ((self._bits(26) << 27) + self._bits(27)) / (1 << 53)
 
     def doubles(self, *shape: int) -> NDArray[np.float64]:
         return np.array([self.double() for _ in range(math.prod(shape))]).reshape(shape)
@@ -30,5 +30,5 @@ class JavaRandom:
         return bits % bound
 
     def _bits(self, count: int) -> int:
-        self._state = (self._state * _MULTIPLIER + 11) % 2**_STATE_BITS
+        self._state = (self._state * _MULTIPLIER + 11) % (1 << _STATE_BITS)
         return self._state >> (_STATE_BITS - count)

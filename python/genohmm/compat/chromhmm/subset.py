@@ -12,8 +12,8 @@ from genohmm.compat.chromhmm.decoding import ReadingMarks
 from genohmm.compat.chromhmm.outputs import Outputs
 from genohmm.compat.chromhmm.shared import Drawing, decimals, write_rows
 from genohmm.errors import InputError
-from genohmm.io.bin_tables import read_bin_table
-from genohmm.io.binary import MISSING, MarkedChromosome
+from genohmm.io.bin_tables import MISSING, read_bin_table
+from genohmm.io.binary import MarkedChromosome
 from genohmm.io.chromhmm_model import read_chromatin_model, state_names
 from genohmm.io.chromosomes import some
 from genohmm.io.columns import Field, read_columns

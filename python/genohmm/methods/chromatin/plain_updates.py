@@ -11,7 +11,7 @@ from genohmm.errors import FitWarning, ImpossibleDataError
 from genohmm.fit.em import LEAST_VISITS
 from genohmm.fit.expectation import Statistics, expect
 from genohmm.fit.objective import Objective
-from genohmm.io.binary import MISSING
+from genohmm.io.bin_tables import MISSING
 from genohmm.io.chromosomes import some
 from genohmm.methods.chromatin.nesting import smoothed
 from genohmm.model.data import Array, Data
