@@ -33,8 +33,8 @@ def write_report(result: Segmentation, folder: OutputFolder, first: Sequence[Sec
             "Segments": sum(len(part.states) for part in result.chromosomes),
             "Log-likelihood": result.log_likelihood,
         },
-        alerts=_alerts(result),
-        sections=[*first, *_sections(result)],
+        alerts=alerts_of(result),
+        sections=[*first, _state_section(result), *model_sections(result)],
     )
 
 
@@ -69,7 +69,8 @@ def _typical_marks(result: Segmentation, state: int) -> str:
     return some([result.data.marks[mark] for mark in ranked if probs[mark] >= _TYPICAL_PROBABILITY])
 
 
-def _alerts(result: Segmentation) -> list[str]:
+def alerts_of(result: Segmentation) -> list[str]:
+    """What needs attention in any segmentation."""
     alerts = []
     if isinstance(result, LearnedStates) and not result.fit.converged:
         alerts.append("The fit stopped before it converged. A higher --max-iter lets it go on.")
@@ -81,15 +82,19 @@ def _alerts(result: Segmentation) -> list[str]:
     return alerts
 
 
-def _sections(result: Segmentation) -> list[Section]:
+def _state_section(result: Segmentation) -> Section:
+    return Section(
+        "States",
+        f"Typical marks are those present in at least {_TYPICAL_PROBABILITY:.0%} of a state's "
+        f"bins, the most frequent first; a weak one is in at least {_WEAK_PROBABILITY:.0%}. "
+        "The mean posterior says how sure a state's calls are.",
+        [state_table(result)],
+    )
+
+
+def model_sections(result: Segmentation) -> list[Section]:
+    """The model, its segments and, if it was just learned, the fit."""
     sections = [
-        Section(
-            "States",
-            f"Typical marks are those present in at least {_TYPICAL_PROBABILITY:.0%} of a state's "
-            f"bins, the most frequent first; a weak one is in at least {_WEAK_PROBABILITY:.0%}. "
-            "The mean posterior says how sure a state's calls are.",
-            [state_table(result)],
-        ),
         Section(
             "Model",
             "Emissions are the probability of each mark in a bin of each state. Transitions are "

@@ -111,13 +111,14 @@ class OutputFolder:
             (self.location / name).parent.mkdir(parents=True, exist_ok=True)
             (self._staging / name).replace(self.location / name)
 
-    def _is_input(self, name: str) -> bool:
+    def is_input(self, name: str) -> bool:
+        """Whether the file of this name in the folder is one of the inputs."""
         return (self.location / name).resolve() in self._inputs
 
     def _repeats_input(self, name: str) -> bool:
         """Whether an input already has this name and content; other content is an error."""
         target = self.location / name
-        if not (self._is_input(name) and target.exists()):
+        if not (self.is_input(name) and target.exists()):
             return False
         if _checksum(target) != _checksum(self._staging / name):
             raise InputError.at(target, "a result would overwrite this input; use another --out")
@@ -144,7 +145,7 @@ class OutputFolder:
             if (rerun or name == REPORT)
             and (self.location / name).is_file()
             and (self.location / name).resolve().is_relative_to(self.location.resolve())
-            and not self._is_input(name)
+            and not self.is_input(name)
         ]
         return sorted(taken + stale)
 

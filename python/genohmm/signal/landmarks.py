@@ -1,6 +1,7 @@
 """Where genes start and end, and the windows around those sites."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import polars as pl
 
@@ -21,6 +22,23 @@ def around(sites: pl.DataFrame, flank: int, sizes: Mapping[str, int] | None = No
     length = pl.col("chrom").replace_strict(dict(sizes), return_dtype=pl.Int64) if sizes else None
     end = (position + flank + 1).clip(0, length)
     return sites.select("chrom", start=(position - flank).clip(0), end=end)
+
+
+def nearest_genes(regions: pl.DataFrame, genes: pl.DataFrame) -> pl.DataFrame:
+    """Sorted `regions`, each with the name of the nearest `gene` and the bases between the two."""
+    start, end = pl.col("start"), pl.col("end")
+    genes = genes.sort("chrom", "start").select("chrom", "name", opens=start, closes=end)
+    # Of the genes that open before a region ends, the nearest is the one that reaches furthest.
+    reaching = genes.filter(pl.col("closes") == pl.col("closes").cum_max().over("chrom"))
+    near: dict[str, Any] = {"left_on": "last", "right_on": "opens", "by": "chrom"}
+    keyed = regions.select("chrom", "start", "end", last=end - 1)
+    before = keyed.join_asof(reaching, check_sortedness=False, **near)
+    after = keyed.join_asof(genes, strategy="forward", check_sortedness=False, **near)
+    back, on = (before["start"] - before["closes"]).clip(0), (after["opens"] - after["end"]).clip(0)
+    is_after = (on < back).fill_null(back.is_null())
+    return regions.with_columns(
+        gene=after["name"].zip_with(is_after, before["name"]), distance=on.zip_with(is_after, back)
+    )
 
 
 def window_name(flank: int) -> str:

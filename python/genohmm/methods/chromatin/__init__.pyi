@@ -2,6 +2,7 @@ from .binarization import Binarization as Binarization
 from .binarization import binarize as binarize
 from .comparison import Comparison as Comparison
 from .comparison import compare as compare
+from .doubt import borders as borders
 from .enrichment import Enrichment as Enrichment
 from .enrichment import enrich as enrich
 from .learning import LearnedStates as LearnedStates
@@ -12,3 +13,7 @@ from .segmentation import Segmentation as Segmentation
 from .segmentation import segment as segment
 from .selection import Selection as Selection
 from .selection import select as select
+from .state_changes import Changes as Changes
+from .state_changes import changes as changes
+from .workflow import ChromatinRun as ChromatinRun
+from .workflow import run as run

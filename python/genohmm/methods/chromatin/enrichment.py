@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -35,6 +35,11 @@ class Enrichment:
     `percent_of_state` and `fold`, which is null for a feature that no segment overlaps."""
     neighbourhood: pl.DataFrame
     """For each set of `anchors`, `state` and `distance` downstream: the `count`, and `fold`."""
+
+    def renamed(self, names: Mapping[str, str]) -> "Enrichment":
+        """With a new name for each state."""
+        state = pl.col("state").replace_strict(dict(names), return_dtype=pl.String)
+        return Enrichment(*(table.with_columns(state) for table in vars(self).values()))
 
     def most_enriched(self) -> pl.DataFrame:
         """For each feature, the row of `overlap` with the greatest fold."""

@@ -71,14 +71,14 @@ def by_rule(model: HMM, places: Sequence[Place] | None = None) -> NamedStates:
         else:
             rows.append((state, term, colour, reason))
     table = pl.DataFrame(rows, ["state", "name", "colour", "reason"], orient="row")
-    return _named(model, table.with_columns(name=pl.Series(numbered(table["name"].to_list()))))
+    return with_names(model, table.with_columns(name=pl.Series(numbered(table["name"].to_list()))))
 
 
 def by_table(model: HMM, path: PathLike) -> NamedStates:
     """The names in an edited states.tsv. Where it gives no colour, the rules do."""
     table = read_state_table(path, model.n_states)
     colours = table["colour"].fill_null(by_rule(model).states["colour"])
-    return _named(model, table.with_columns(colours))
+    return with_names(model, table.with_columns(colours))
 
 
 def places_of(enrichment: Enrichment, states: Sequence[str]) -> list[Place]:
@@ -95,6 +95,7 @@ def _state_of(label: str, names: list[str]) -> int | None:
     return number - 1 if number and number <= len(names) else None
 
 
-def _named(model: HMM, table: pl.DataFrame) -> NamedStates:
+def with_names(model: HMM, table: pl.DataFrame) -> NamedStates:
+    """The model with the `name` and `colour` in each row of the table."""
     metadata = {**model.metadata, "colours": table["colour"].to_list()}
     return NamedStates(model.replace(names=table["name"].to_list(), metadata=metadata), table)

@@ -1,0 +1,114 @@
+"""Partial labels: regions whose state is known tie a state to each of their names."""
+
+import os
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from genohmm.errors import FitWarning, InputError, InputWarning
+from genohmm.fit.em import fit_em
+from genohmm.fit.prior import Prior
+from genohmm.io.binary import BinaryMarks
+from genohmm.io.chromosomes import some
+from genohmm.io.intervals import NAME, on_genome, read_bed
+from genohmm.io.text import refuse_rows
+from genohmm.methods.chromatin.learning import PSEUDO_COUNT, TOLERANCE_A_BIN, LearnedStates
+from genohmm.methods.chromatin.segmentation import decode
+from genohmm.model.base import Model
+
+UNKNOWN = -1
+_DISPUTED = -2
+_MOST_NAMES = 100
+_LEAST_AGREEMENT = 0.5
+
+
+@dataclass(frozen=True)
+class Known:
+    """Known regions, in bins."""
+
+    names: list[str]
+    labels: Sequence[NDArray[np.int8]]
+    """For each of the data's sequences: each bin's place in `names`, or `UNKNOWN`."""
+
+
+def read_known(path: str | os.PathLike[str], data: BinaryMarks, bin_size: int) -> Known:
+    """A region holds in all cell types. Bins that regions of two names share stay unknown."""
+    regions = read_bed(path, name=NAME)
+    if regions.is_empty():
+        raise InputError.at(path, "it holds no regions")
+    unnamed = pl.col("name").fill_null(".") == "."
+    refuse_rows(path, regions, unnamed, "a known region needs its state's name in column 4")
+    bins = {part.chrom: len(part.bins) for part in data.chromosomes}
+    reach = {chrom: data.sizes.get(chrom, (count + 1) * bin_size) for chrom, count in bins.items()}
+    regions = on_genome(path, regions, reach, "the marks")
+    regions = regions.with_columns(pl.col("name").str.replace_all(r"\s+", "_"))
+    spelling = pl.col("name").sort_by("line").first().over(pl.col("name").str.to_lowercase())
+    regions = regions.with_columns(spelling)
+    names = regions["name"].unique().sort().to_list()
+    if len(names) > _MOST_NAMES:
+        raise InputError.at(path, f"it has {len(names):,} names; column 4 must name states")
+
+    labels = {chrom: np.full(count + 1, UNKNOWN, np.int8) for chrom, count in bins.items()}
+    for (chrom, name), rows in regions.group_by("chrom", "name"):
+        own = labels[chrom]
+        firsts, stops = rows["start"] // bin_size, -(-rows["end"] // bin_size)
+        opened, closed = (np.bincount(e, minlength=len(own))[: len(own)] for e in (firsts, stops))
+        inside = (opened - closed).cumsum() > 0
+        own[inside] = np.where(own[inside] == UNKNOWN, names.index(name), _DISPUTED)
+    if disputed := sum(int((own == _DISPUTED).sum()) for own in labels.values()):
+        message = f"{path}: {disputed:,} bin(s) lie in regions of two names, and count as unknown"
+        warnings.warn(message, InputWarning, stacklevel=2)
+    return Known(names, [labels[p.chrom][: len(p.bins)].clip(UNKNOWN) for p in data.chromosomes])
+
+
+def anchor(learned: LearnedStates, known: Known) -> LearnedStates:
+    """Give each name the state that its regions suit best, and fit again with them held in it.
+
+    The segments follow the marks alone, so a known region that lacks them is not in its state.
+    """
+    from scipy.optimize import linear_sum_assignment
+
+    model, x, count = learned.model, learned.data.sequences, len(known.names)
+    if model.n_states <= count:
+        raise InputError(
+            f"the known regions name {count} state(s), and the rest of the genome needs one too; "
+            f"{model.n_states} states are too few"
+        )
+    shares = _shares(model, x, known)
+    classes = np.full(model.n_states, count)
+    states = linear_sum_assignment(shares, maximize=True)[1]
+    classes[states] = range(count)
+    fit = fit_em(
+        model.replace(labels=classes),
+        x,
+        labels=list(known.labels),
+        tol=max(TOLERANCE_A_BIN * learned.fit.positions, 1e-3),
+        prior=Prior(PSEUDO_COUNT, PSEUDO_COUNT, PSEUDO_COUNT),
+    )
+    agreement = _shares(fit.model, x, known)[np.arange(count), states]
+    for name, share in zip(known.names, agreement, strict=True):
+        if share < _LEAST_AGREEMENT:
+            message = f"by their marks, only {share:.0%} of the bins known as {name} are in it"
+            warnings.warn(message, FitWarning, stacklevel=2)
+    anchored = {str(state + 1): name for state, name in zip(states, known.names, strict=True)}
+    model = fit.model.replace(labels=None, metadata={**model.metadata, "anchored": anchored})
+    return replace(learned, **vars(decode(model, learned.data)), fit=fit, recurrence=None)
+
+
+def _shares(model: Model, x: Sequence[Any], known: Known) -> NDArray[np.float64]:
+    """(names, states): where each name's bins are, when the model is not told."""
+    counts = np.zeros((len(known.names), model.n_states))
+    for sequence, labels in zip(x, known.labels, strict=True):
+        if (bins := np.flatnonzero(labels != UNKNOWN)).size:
+            np.add.at(counts, (labels[bins], model.decode(sequence).states[bins]), 1)
+    totals = counts.sum(axis=1, keepdims=True)
+    if not totals.all():
+        empty = [name for name, total in zip(known.names, totals, strict=True) if not total]
+        raise InputError(f"no bin with data is known only as {some(empty)}")
+    shares: NDArray[np.float64] = counts / totals
+    return shares
