@@ -3,6 +3,8 @@ from .errors import FitWarning as FitWarning
 from .errors import ImpossibleDataError as ImpossibleDataError
 from .errors import InputError as InputError
 from .errors import InputWarning as InputWarning
+from .fit.checkpoint import checkpoint as checkpoint
+from .fit.cluster import on_cluster as on_cluster
 from .fit.constraints import Constraints as Constraints
 from .fit.durations import fit_durations as fit_durations
 from .fit.em import Fit as Fit
@@ -12,6 +14,7 @@ from .fit.gibbs import fit_gibbs as fit_gibbs
 from .fit.learn import learn as learn
 from .fit.prior import Prior as Prior
 from .fit.topology import Topology as Topology
+from .model.blocks import save_blocks as save_blocks
 from .model.data import Coded as Coded
 from .model.durations import GeometricDuration as GeometricDuration
 from .model.durations import NegativeBinomialDuration as NegativeBinomialDuration

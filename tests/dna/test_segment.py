@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 import genohmm as gh
 from genohmm.cli.main import main
@@ -12,7 +13,6 @@ from genohmm.errors import InputWarning
 from genohmm.io.bigwig import read_bigwig
 from genohmm.io.sequences import decode, read_genome, reverse_complement, write_fasta
 from genohmm.methods import dna
-from genohmm.methods.dna import segmentation
 
 ISLAND = 60_000, 68_000
 SPBETA = 2_152_030, 2_286_448
@@ -99,12 +99,14 @@ def test_a_saved_model_finds_the_island_cut_and_reversed(folder, planted, tmp_pa
     assert regions["length"].to_list() == pytest.approx([4000, 4000], abs=200)
 
 
-def test_chunks_do_not_change_the_posterior(folder, planted, tmp_path, monkeypatch):
-    monkeypatch.setattr(segmentation, "_CHUNK_BASES", 25_000)
-    monkeypatch.setattr(segmentation, "_FLANK_BASES", 10_000)
+def test_blocks_change_no_result(folder, planted, tmp_path, monkeypatch):
     parts = np.split(planted, [3, 50_000])
     draft = fasta(tmp_path / "draft.fa", **dict(zip("abc", parts, strict=True)))
+    whole = dna.segment(draft, model=folder / "model.json")
+    monkeypatch.setattr("genohmm.model.blocks.BLOCK_VALUES", 30_000)
     result = dna.segment(draft, model=folder / "model.json")
+    for table in ("segments", "regions", "states"):
+        assert_frame_equal(getattr(result, table), getattr(whole, table))
     np.testing.assert_allclose(
         result.posterior, np.vstack(result.model.posterior(parts)), atol=1e-6
     )

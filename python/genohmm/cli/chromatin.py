@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from cyclopts import App, Parameter
 
 from genohmm.cli import chromatin_workflow
-from genohmm.cli.shared import DEFAULTS, Flag, Shared, example
+from genohmm.cli.shared import DEFAULTS, FITTING, SPREAD, Fitting, Flag, Shared, Spread, example
 from genohmm.methods import chromatin
 
 Paths = Annotated[
@@ -112,7 +112,7 @@ def learn(
     starts: int | None = None,
     max_iter: int | None = None,
     tol: float | None = None,
-    shared: Shared = DEFAULTS,
+    shared: Fitting = FITTING,
 ) -> None:
     """Learn chromatin states from binarised marks, and segment the genome with them.
 
@@ -167,7 +167,7 @@ def segment(
     names: Path | None = None,
     labels: Path | None = None,
     colours: Annotated[Path | None, Parameter(alias="--colors")] = None,
-    shared: Shared = DEFAULTS,
+    shared: Spread = SPREAD,
 ) -> None:
     """Segment binarised marks with a saved model.
 
@@ -267,7 +267,7 @@ def select(
     starts: int = 3,
     bin_size: int | None = None,
     chrom_sizes: Path | None = None,
-    shared: Shared = DEFAULTS,
+    shared: Fitting = FITTING,
 ) -> None:
     """Learn a model of each size in a range, and score them by BIC.
 

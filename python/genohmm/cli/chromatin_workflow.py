@@ -6,7 +6,7 @@ from typing import Literal
 
 from cyclopts import App
 
-from genohmm.cli.shared import DEFAULTS, Flag, Shared, example
+from genohmm.cli.shared import DEFAULTS, FITTING, Fitting, Flag, Shared, example
 from genohmm.errors import InputError
 from genohmm.methods import chromatin
 
@@ -37,7 +37,7 @@ def run(
     center: Flag = False,
     peaks: Flag = False,
     p_value: float = 1e-4,
-    shared: Shared = DEFAULTS,
+    shared: Fitting = FITTING,
 ) -> None:
     """Go from reads to named states, browser tracks and a report.
 

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from cyclopts import App, Parameter
 
-from genohmm.cli.shared import DEFAULTS, Flag, Shared, example
+from genohmm.cli.shared import DEFAULTS, FITTING, Fitting, Flag, Shared, example
 
 app = App(
     name="dna",
@@ -82,7 +82,7 @@ def segment(
     draws: int = 500,
     burn_in: int = 100,
     chains: int = 2,
-    shared: Shared = DEFAULTS,
+    shared: Fitting = FITTING,
 ) -> None:
     """Cut a genome into homogeneous segments, and rank its atypical regions.
 

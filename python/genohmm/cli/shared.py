@@ -1,7 +1,8 @@
 """The options of every native command, and the way that each is run."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, ParamSpec, TypeVar
@@ -9,7 +10,7 @@ from typing import Annotated, ParamSpec, TypeVar
 from cyclopts import Parameter, validators
 
 from genohmm.cli.progress import progress_bar
-from genohmm.report.folder import OutputFolder
+from genohmm.report.folder import CHECKPOINT, OutputFolder
 from genohmm.threads import set_threads
 
 P = ParamSpec("P")
@@ -71,7 +72,7 @@ class Shared:
             seed=self.seed,
             report=not self.no_report,
         )
-        with folder, progress_bar(hidden=self.quiet) as progress:
+        with self._writing(folder), progress_bar(hidden=self.quiet) as progress:
             supplied = {"seed": self.seed, "progress": progress}
             call.arguments.update({k: v for k, v in supplied.items() if k in call.arguments})
             result = method(*call.args, **call.kwargs)
@@ -80,8 +81,62 @@ class Shared:
         if not self.quiet:
             print(f"{headline}\nResults are in {folder.location}")
 
+    @contextmanager
+    def _writing(self, folder: OutputFolder) -> Iterator[None]:
+        with folder:
+            yield
 
-DEFAULTS = Shared()
+
+@Parameter(name="*", group="Shared options")
+@dataclass(frozen=True, kw_only=True)
+class Spread(Shared):
+    """The options of a command that can use several machines.
+
+    Parameters
+    ----------
+    scheduler
+        The address of a Dask scheduler, whose workers make the passes over the data.
+    """
+
+    scheduler: str | None = None
+
+    @contextmanager
+    def _writing(self, folder: OutputFolder) -> Iterator[None]:
+        from genohmm.fit.cluster import on_cluster
+
+        with folder, on_cluster(self.scheduler):
+            yield
+
+
+@Parameter(name="*", group="Shared options")
+@dataclass(frozen=True, kw_only=True)
+class Fitting(Spread):
+    """The options of a command whose fit may be long.
+
+    Parameters
+    ----------
+    resume
+        Go on from the checkpoint that the same command left in the folder when it was killed.
+    """
+
+    resume: Flag = False
+
+    @contextmanager
+    def _writing(self, folder: OutputFolder) -> Iterator[None]:
+        from genohmm.fit.checkpoint import checkpoint
+
+        # The data are known by their content, so they may have moved.
+        given = folder.summary["parameters"].items()
+        settings = {k: v for k, v in given if not isinstance(v, Path | list)}
+        settings |= {"command": folder.summary["command"], "seed": self.seed}
+        journal = checkpoint(folder.location / CHECKPOINT, resume=self.resume, settings=settings)
+        with journal, super()._writing(folder):
+            yield
+            if self.resume:
+                folder.clear_killed_runs()
+
+
+DEFAULTS, SPREAD, FITTING = Shared(), Spread(), Fitting()
 
 
 def example(*lines: str) -> str:

@@ -4,12 +4,14 @@ import math
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Generic, Literal, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from genohmm.errors import FitWarning, ImpossibleDataError, InputError
+from genohmm.fit.checkpoint import identify
+from genohmm.fit.cluster import on_cluster
 from genohmm.fit.conditional import ConditionalObjective
 from genohmm.fit.constraints import Constraints
 from genohmm.fit.expectation import Statistics
@@ -19,6 +21,9 @@ from genohmm.fit.prior import Prior
 from genohmm.model.base import Method
 from genohmm.model.checks import Floats, whole_number
 from genohmm.model.emissions.external import CustomEmission
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 Progress: TypeAlias = Callable[[float, float], None]  # the share done, and the log-likelihood
 Stop: TypeAlias = Literal["converged", "max_iter", "objective fell"]
@@ -195,6 +200,7 @@ def fit_em(
     prior: Prior | None = None,
     conditional: bool = False,
     method: Method = "auto",
+    client: "Client | str | None" = None,
     progress: Progress | None = None,
 ) -> Fit[M]:
     """Fits `model` to `x` by expectation-maximisation, starting from its parameters.
@@ -213,16 +219,18 @@ def fit_em(
         conditional: Maximise ln P(labels | x), which `log_likelihood` then reports. This suits
             prediction, and works best from a model that was first fitted without it.
         method: "log" forces log space.
+        client: A Dask client or a scheduler's address, whose workers make the passes.
         progress: Called after each round with the share of `max_iter` used and the log-likelihood.
     """
     kind = ConditionalObjective if conditional else Objective
-    objective = kind(
-        model, model.prepare(x, lengths, labels, positions), constraints, prior, method
-    )
-    # Conditional training takes long steps of its own.
-    climb = Climb(
-        model, objective, max_iter=max_iter, tol=tol, accelerate=accelerate and not conditional
-    )
-    fit = climb.finish(progress)
+    data = model.prepare(x, lengths, labels, positions)
+    identify(data, model, max_iter, tol, accelerate, constraints, prior, conditional, method)
+    objective = kind(model, data, constraints, prior, method)
+    with on_cluster(client, data):
+        # Conditional training takes long steps of its own.
+        climb = Climb(
+            model, objective, max_iter=max_iter, tol=tol, accelerate=accelerate and not conditional
+        )
+        fit = climb.finish(progress)
     climb.warn()
     return fit

@@ -3,6 +3,8 @@
 import contextlib
 from dataclasses import dataclass
 
+import numpy as np
+
 from genohmm.errors import ImpossibleDataError
 from genohmm.fit.runs import Skipping, skipping
 from genohmm.model.base import Method, Model
@@ -25,6 +27,14 @@ class Statistics:
             self.step + other.step,
             self.emission + other.emission,
         )
+
+    def pack(self) -> list[bytes]:
+        return [np.asarray(v).tobytes() for v in (self.log_likelihood, self.step, self.emission)]
+
+    @staticmethod
+    def unpack(packed: list[bytes]) -> "Statistics":
+        score, step, emission = (np.frombuffer(part).copy() for part in packed)
+        return Statistics(score.item(), step, emission)
 
     def first_states(self, states: int) -> Floats:
         return self.step[:states]

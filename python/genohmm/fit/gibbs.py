@@ -1,5 +1,6 @@
 """The Gibbs driver: paths and parameters drawn in turn, in several chains."""
 
+import json
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic
@@ -8,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from genohmm.errors import InputError
+from genohmm.fit.checkpoint import Entry, identify, remembered
 from genohmm.fit.constraints import Constraints
 from genohmm.fit.diagnostics import effective_sample_size, split_r_hat
 from genohmm.fit.em import Progress
@@ -15,7 +17,7 @@ from genohmm.fit.objective import M, Objective
 from genohmm.fit.prior import Prior, has_probabilities
 from genohmm.model.base import Method
 from genohmm.model.checks import Floats, seed_of, whole_number
-from genohmm.model.data import Data
+from genohmm.model.data import Data, code_type
 from genohmm.model.emissions.base import Emission
 
 if TYPE_CHECKING:
@@ -101,11 +103,10 @@ class _Relabeller:
 
     def __init__(self, objective: Objective) -> None:
         self.objective = objective
-        self.stride = objective.data.positions // PIVOT_POSITIONS + 1
         self.pivot: NDArray[np.int32] | None = None
 
     def __call__(self, model: M, path: NDArray[np.int32]) -> M:
-        states, path = model.n_states, path[:: self.stride]
+        states = model.n_states
         if self.pivot is None:
             self.pivot = path.copy()
         overlap = np.bincount(self.pivot * states + path, minlength=states**2).reshape(
@@ -177,6 +178,7 @@ def fit_gibbs(
             f"these draws hold over {MAX_STORED_NUMBERS:,} numbers; keep fewer, with thin="
         )
     data = model.prepare(x, lengths, labels, positions)
+    identify(data, model, draws, burn_in, chains, seed, thin, constraints, prior, method)
     objective = Objective(
         model, data, constraints, _proper(prior or Prior(), model.emission), method
     )
@@ -187,13 +189,44 @@ def fit_gibbs(
         current = model
         kept.append([])
         for sweep in range(sweeps):
-            current, path, scores[chain, sweep] = objective.sweep(current, random)
+            current, path, scores[chain, sweep] = _sweep(objective, current, random)
             if sweep >= burn_in and (sweep - burn_in + 1) % thin == 0:
                 kept[-1].append(relabel(current, path))
             if progress:
                 progress((chain * sweeps + sweep + 1) / (chains * sweeps), scores[chain, sweep])
         scores[chain, sweeps] = objective.log_likelihood(current)
     return Chain(kept, scores[:, burn_in + thin :: thin], data)
+
+
+def _sweep(
+    objective: Objective, model: M, random: np.random.Generator
+) -> tuple[M, NDArray[np.int32], float]:
+    """`objective.sweep`, through any checkpoint, with as much of the path as relabelling needs."""
+    state_type = code_type(model.n_states)
+
+    def draw() -> tuple[M, NDArray[np.int32], float]:
+        drawn, path, score = objective.sweep(model, random)
+        return drawn, path[:: len(path) // PIVOT_POSITIONS + 1].copy(), score
+
+    def pack(result: tuple[M, NDArray[np.int32], float]) -> Entry:
+        drawn, path, score = result
+        arrays = [path.astype(state_type), *drawn.parameters.values()]
+        notes = json.dumps([score, random.bit_generator.state]).encode()
+        return [notes, *(array.tobytes() for array in arrays)]
+
+    def unpack(entry: Entry) -> tuple[M, NDArray[np.int32], float]:
+        notes, path, *arrays = entry
+        score, random.bit_generator.state = json.loads(notes)
+        values = zip(model.parameters.items(), arrays, strict=True)
+        drawn = model.with_parameters(
+            {name: np.frombuffer(new).reshape(old.shape) for (name, old), new in values}
+        )
+        return drawn, np.frombuffer(path, state_type).astype(np.int32), score
+
+    settings = objective.constraints, objective.given_prior, objective.method
+    return remembered(
+        draw, pack, unpack, model, objective.data, settings, random.bit_generator.state
+    )
 
 
 def _proper(prior: Prior, emission: object) -> Prior:

@@ -2,12 +2,14 @@
 
 from dataclasses import replace
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from genohmm.errors import InputError
+from genohmm.fit.checkpoint import identify
+from genohmm.fit.cluster import on_cluster
 from genohmm.fit.constraints import Constraints
 from genohmm.fit.em import Fit, Progress
 from genohmm.fit.objective import Objective
@@ -19,6 +21,9 @@ from genohmm.model.data import Sequences
 from genohmm.model.emissions.base import Emission
 from genohmm.model.emissions.symbols import Categorical, Markov
 from genohmm.model.hmm import HMM
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 RACE_SHARE = 0.8  # of the time, roughly
 
@@ -35,6 +40,7 @@ def learn(
     lengths: ArrayLike | None = None,
     constraints: Constraints | None = None,
     prior: Prior | None = None,
+    client: "Client | str | None" = None,
     progress: Progress | None = None,
     **shape: int,
 ) -> Fit[HMM]:
@@ -51,6 +57,7 @@ def learn(
         lengths: Cuts one array into sequences.
         constraints: Tied parameters. With any, the states keep their order.
         prior: Pseudo-counts.
+        client: A Dask client or a scheduler's address, whose workers make the passes.
         progress: Called now and then with the share done and the best log-likelihood.
         shape: `symbols`, the alphabet's size, for `Categorical` and `Markov`; `order` for `Markov`.
     """
@@ -65,6 +72,7 @@ def learn(
         )
     blank = emission.blank(Sequences.of(x, lengths), **shape)
     data = blank.prepare(x, lengths)
+    identify(data, blank, states, seed, starts, max_iter, tol, constraints, prior)
     random = np.random.default_rng(seed_of(seed))
     size = _sample_size(blank, states)
     sample = sample_of(data, 2 * size, random)
@@ -72,10 +80,11 @@ def learn(
     models = list(islice(starting_models(blank, sample, states, random), count))
     objective = Objective(models[0], data, constraints, prior)
     racing = part_of(progress, 0, RACE_SHARE)
-    climb = race_on_samples(
-        models, objective, size, random, max_iter=max_iter, tol=tol, progress=racing
-    )
-    fit = climb.finish(part_of(progress, RACE_SHARE, 1))
+    with on_cluster(client, data):
+        climb = race_on_samples(
+            models, objective, size, random, max_iter=max_iter, tol=tol, progress=racing
+        )
+        fit = climb.finish(part_of(progress, RACE_SHARE, 1))
     climb.warn()
     order = np.argsort(fit.model.emission.sort_keys(), kind="stable")
     return fit if constraints else replace(fit, model=fit.model.permute(order))

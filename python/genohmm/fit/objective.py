@@ -1,12 +1,14 @@
 """What a fit works on: the E step from a model to statistics, and the M step back."""
 
-from functools import cache
+from functools import cache, partial
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from genohmm._core import engine
+from genohmm.fit.checkpoint import identify, remembered
+from genohmm.fit.cluster import total
 from genohmm.fit.constraints import Constraints, Freedom
 from genohmm.fit.expectation import Statistics, expect, log_likelihood
 from genohmm.fit.prior import Evidence, Prior, PseudoData
@@ -37,6 +39,7 @@ class Objective:
         prior: Prior | None = None,
         method: Method = "auto",
     ) -> None:
+        identify(data, model, constraints, prior, method)
         self.data = data
         self.constraints = constraints
         self.given_prior = prior or Prior()
@@ -48,10 +51,13 @@ class Objective:
             self.update_rows("transitions", model, model.transitions, None)
 
     def expect(self, model: Model) -> Statistics:
-        return expect(model, self.data, self.freedom.estimates, self.method)
+        inputs = model, self.data, self.freedom.estimates, self.method
+        return remembered(
+            partial(total, expect, *inputs), Statistics.pack, Statistics.unpack, *inputs
+        )
 
     def log_likelihood(self, model: Model) -> float:
-        return log_likelihood(model, self.data, self.method)
+        return total(log_likelihood, model, self.data, self.method)
 
     def log_prior(self, model: Model) -> float:
         own = model.emission.log_prior() if isinstance(model.emission, CustomEmission) else 0.0

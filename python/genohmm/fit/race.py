@@ -1,6 +1,7 @@
 """Races starting models, and drops the losers early."""
 
 import contextlib
+import contextvars
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -12,6 +13,7 @@ from genohmm.errors import ImpossibleDataError
 from genohmm.fit.em import Climb, Progress
 from genohmm.fit.objective import M, Objective
 from genohmm.fit.prior import Prior
+from genohmm.fit.shards import SHARD_POSITIONS
 from genohmm.model.data import Data
 from genohmm.model.emissions.base import Emission
 from genohmm.threads import get_threads
@@ -97,9 +99,10 @@ def sample_of(data: Data, positions: int, random: np.random.Generator) -> Data:
     starts = spacing * np.arange(SAMPLE_WINDOWS) + random.integers(
         spacing - length, size=SAMPLE_WINDOWS
     )
-    # As one sequence they fill the lanes better, and their few seams matter little.
+    # As one sequence a shard they fill the lanes better, and their few seams matter little.
     stretches = data.windows(starts, np.full(SAMPLE_WINDOWS, length))
-    return replace(stretches, lengths=stretches.lengths.sum(keepdims=True))
+    shards = [part.positions for _, part in stretches.groups(SHARD_POSITIONS)]
+    return replace(stretches, lengths=np.array(shards, np.int64))
 
 
 def part_of(progress: Progress | None, low: float, high: float) -> Progress | None:
@@ -132,7 +135,13 @@ def _thin(climbs: list[Climb[M]], passes: int, heat: int, progress: Progress | N
 @contextlib.contextmanager
 def _mapping(work: int) -> Iterator[Callable[..., Iterable[Any]]]:
     """A `map` that runs short jobs side by side. Long ones stay where Ctrl-C reaches them."""
-    with ThreadPoolExecutor(get_threads()) as pool:
+    context = contextvars.copy_context()
+
+    def inherit() -> None:
+        for variable, value in context.items():
+            variable.set(value)
+
+    with ThreadPoolExecutor(get_threads(), initializer=inherit) as pool:
         try:
             yield pool.map if work < SHORT_JOB else map
         finally:

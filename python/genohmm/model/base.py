@@ -3,9 +3,10 @@
 import copy
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Literal, NamedTuple, Self, TypeAlias
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -19,6 +20,9 @@ from genohmm.model.emissions.base import Emission
 from genohmm.model.emissions.external import CustomEmission, Precomputed, prepare_raw
 from genohmm.model.gaps import Gaps
 from genohmm.model.immutable import Immutable
+
+if TYPE_CHECKING:
+    from genohmm.model.blocks import Block
 
 AnyEmission: TypeAlias = Emission | Precomputed | CustomEmission
 Method: TypeAlias = Literal["auto", "log"]
@@ -223,6 +227,10 @@ class Model(Immutable, ABC):
         method: Method = "auto",
     ) -> Any:
         """(T, K): P(state | the whole sequence). With `states`, only their columns are made."""
+        column_of = self._column_of(states)
+        return self._posterior(self.prepare(x, lengths, labels, positions), column_of, method)
+
+    def _column_of(self, states: Sequence[int] | None) -> list[int]:
         column_of = list(range(self.n_states))
         if states is not None:
             columns = {
@@ -231,7 +239,28 @@ class Model(Immutable, ABC):
             if not 0 < len(columns) == len(states):
                 raise InputError("states must list at least one state, and none twice")
             column_of = [columns.get(state, -1) for state in column_of]
-        return self._posterior(self.prepare(x, lengths, labels, positions), column_of, method)
+        return column_of
+
+    def posterior_blocks(
+        self, x: Any, lengths: ArrayLike | None = None, *, states: Sequence[int] | None = None
+    ) -> "Iterator[Block]":
+        """`posterior`, as a `Block` at a time, in order and in bounded memory."""
+        from genohmm.model.blocks import blocks, posterior_rows
+
+        job = partial(posterior_rows, column_of=self._column_of(states))
+        return blocks(self, self.prepare(x, lengths), job)
+
+    def decode_blocks(self, x: Any, lengths: ArrayLike | None = None) -> "Iterator[Block]":
+        """`decode` in blocks, whose values have the fields "state" and "probability"."""
+        from genohmm.model.blocks import blocks, decoded_rows
+
+        return blocks(self, self.prepare(x, lengths), decoded_rows)
+
+    def viterbi_blocks(self, x: Any, lengths: ArrayLike | None = None) -> "Iterator[Block]":
+        """The states of `viterbi`, a sequence at a time."""
+        from genohmm.model.blocks import blocks, viterbi_rows
+
+        return blocks(self, self.prepare(x, lengths), viterbi_rows, cut=False)
 
     def class_posterior(
         self,

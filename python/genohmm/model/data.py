@@ -1,7 +1,7 @@
 """Observations as users give them, and as the engine reads them."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
 
@@ -80,6 +80,24 @@ class Data:
         """Stretches of the positions, each a sequence of its own."""
         index = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
         index += np.arange(len(index))
+        return self._at(index, lengths)
+
+    def stretch(self, start: int, stop: int) -> Self:
+        """A view of some positions, as one sequence."""
+        return self._at(slice(start, stop), np.array([stop - start]))
+
+    def head(self, sequences: int) -> Self:
+        """A view of the first sequences."""
+        return self._at(slice(self.lengths[:sequences].sum()), self.lengths[:sequences])
+
+    def groups(self, positions: int) -> Iterator[tuple[int, Self]]:
+        """Views of whole sequences, about so many positions each, with the number of the first."""
+        starts = np.cumsum(self.lengths) - self.lengths
+        firsts = np.flatnonzero(np.diff(starts // positions, prepend=-1)).tolist()
+        for first, lengths in zip(firsts, np.split(self.lengths, firsts[1:]), strict=True):
+            yield first, self._at(slice(starts[first], starts[first] + lengths.sum()), lengths)
+
+    def _at(self, index: Array | slice, lengths: Array) -> Self:
         return replace(
             self,
             rows=self.rows[index] if self.codes is None else self.rows,
@@ -160,8 +178,11 @@ class Sequences(NamedTuple):
         rows, numbers = _distinct(convert(dictionaries), most=MAX_COUNT)
         assert numbers is not None
         new_codes = np.split(numbers, np.cumsum(dictionaries.lengths)[:-1])
-        codes = [new[_checked_codes(part)] for new, part in zip(new_codes, coded, strict=True)]
-        return rows, np.concatenate(codes)
+        codes = np.empty(self.lengths.sum(), numbers.dtype)
+        views = np.split(codes, np.cumsum([len(part) for part in coded])[:-1])
+        for view, new, part in zip(views, new_codes, coded, strict=True):
+            view[:] = new[_checked_codes(part)]
+        return rows, codes
 
 
 def _distinct(rows: Array, most: int) -> tuple[Array, Array | None]:

@@ -100,7 +100,8 @@ def _write_posteriors(folder: OutputFolder, result: Segmentation, cell: str) -> 
             paths = (folder.path(f"posterior.{cell}_{result.names[s]}.bw") for s in states)
             writers = [stack.enter_context(BigWigWriter(path, sizes)) for path in paths]
             for part in parts:
-                posterior = result.model.posterior(part.source.bins, states=states)
-                for writer, column in zip(writers, posterior.T, strict=True):
-                    rounded = column.round(_POSTERIOR_DECIMALS)
-                    writer.add_bins(part.source.chrom, rounded, step=result.bin_size)
+                for block in result.model.posterior_blocks(part.source.bins, states=states):
+                    start, step = block.start * result.bin_size, result.bin_size
+                    for writer, column in zip(writers, block.values.T, strict=True):
+                        rounded = column.round(_POSTERIOR_DECIMALS)
+                        writer.add_bins(part.source.chrom, rounded, start=start, step=step)

@@ -21,7 +21,10 @@ from genohmm.errors import InputError, InputWarning
 SUMMARY = "summary.json"
 REPORT = "report.html"
 SUPERSEDED = "superseded"
+CHECKPOINT = ".checkpoint.jsonl"
 
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_STAGING = ".partial-"
 _UNSAFE_IN_NAMES = re.compile(r'^\.|[\x00-\x1f/\\:*?"<>|%]')
 
 
@@ -77,11 +80,16 @@ class OutputFolder:
         path.parent.mkdir(parents=True, exist_ok=True)
         return path
 
+    def clear_killed_runs(self) -> None:
+        """Remove what runs that were killed had half written."""
+        for staging in set(self.location.glob(f"{_STAGING}*")) - {self._staging}:
+            shutil.rmtree(staging, ignore_errors=True)
+
     def __enter__(self) -> Self:
         self._created = [p for p in (self.location, *self.location.parents) if not p.exists()]
         try:
             self.location.mkdir(parents=True, exist_ok=True)
-            self._staging = Path(tempfile.mkdtemp(prefix=".partial-", dir=self.location))
+            self._staging = Path(tempfile.mkdtemp(prefix=_STAGING, dir=self.location))
         except OSError as error:
             cause = "it is a file" if error.errno == errno.EEXIST else error.strerror
             raise InputError.at(self.location, f"cannot write results there: {cause}") from None
@@ -93,7 +101,13 @@ class OutputFolder:
         try:
             if error is None:
                 self._publish()
+        except OSError as failure:
+            error = failure
+            raise
         finally:
+            # A failed write does not say which file it was for.
+            if isinstance(error, OSError) and error.errno in _NO_ROOM and not error.filename:
+                error.filename = str(self.location)
             shutil.rmtree(self._staging, ignore_errors=True)
             for folder in itertools.takewhile(lambda f: not any(f.iterdir()), self._created):
                 folder.rmdir()

@@ -3,18 +3,20 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from genohmm.errors import ImpossibleDataError, InputError
+from genohmm.fit.cluster import each_batch
 from genohmm.io.binary import BinaryMarks, MarkedChromosome
 from genohmm.io.chromhmm_model import read_chromatin_model, state_names
 from genohmm.io.state_notes import read_notes
 from genohmm.methods.chromatin.inputs import MarkSource, placed_marks
-from genohmm.model.base import Decoding
+from genohmm.model.data import Coded
 from genohmm.model.hmm import HMM
 from genohmm.progress import Progress, silent
 
@@ -150,18 +152,19 @@ def decode(model: HMM, data: BinaryMarks, progress: Progress = silent) -> Segmen
     bin_size = model.metadata["bin_size"]
     chromosomes: list[Segments] = []
     log_likelihood = 0.0
-    for batch in _batches(data.chromosomes):
-        progress("Segmenting", len(chromosomes) / len(data.chromosomes))
-        try:
-            decodings = model.decode([part.bins for part in batch])
-        except ImpossibleDataError as error:
-            raise InputError(
-                f"{batch[error.sequence]}: the model cannot produce bin {error.position + 1:,}; "
-                "its zero probabilities rule out every state there"
-            ) from None
-        for part, decoding in zip(batch, decodings, strict=True):
-            chromosomes.append(_join(part, decoding, bin_size, data.sizes.get(part.chrom)))
-            log_likelihood += decoding.log_likelihood
+    batches = [[part.bins for part in batch] for batch in _batches(data.chromosomes)]
+    progress("Segmenting", 0)
+    try:
+        found = chain.from_iterable(each_batch(_state_runs, model, batches))
+        for part, runs in zip(data.chromosomes, found, strict=True):
+            chromosomes.append(_placed(part, runs, bin_size, data.sizes.get(part.chrom)))
+            log_likelihood += runs.log_likelihood
+            progress("Segmenting", len(chromosomes) / len(data.chromosomes))
+    except ImpossibleDataError as error:
+        raise InputError(
+            f"{data.chromosomes[error.sequence]}: the model cannot produce bin "
+            f"{error.position + 1:,}; its zero probabilities rule out every state there"
+        ) from None
     return Segmentation(model, data, chromosomes, log_likelihood)
 
 
@@ -195,10 +198,26 @@ def _batches(chromosomes: Sequence[MarkedChromosome]) -> Iterator[list[MarkedChr
     yield batch
 
 
-def _join(source: MarkedChromosome, bins: Decoding, bin_size: int, length: int | None) -> Segments:
-    edges = np.append(_run_starts(bins.states), len(bins.states))
-    mean = np.add.reduceat(bins.probability, edges[:-1], dtype=np.float64) / np.diff(edges)
-    borders = edges * bin_size
+class _StateRuns(NamedTuple):
+    edges: NDArray[np.int64]  # in bins
+    states: NDArray[np.uint16]
+    probability: NDArray[np.float32]
+    log_likelihood: float
+
+
+def _state_runs(model: HMM, sequences: list[Coded]) -> list[_StateRuns]:
+    found = []
+    for states, probability, score in model.decode(sequences):
+        edges = np.append(_run_starts(states), len(states))
+        mean = np.add.reduceat(probability, edges[:-1], dtype=np.float64) / np.diff(edges)
+        own = states[edges[:-1]].astype(np.uint16)
+        found.append(_StateRuns(edges, own, mean.astype(np.float32), score))
+    return found
+
+
+def _placed(
+    source: MarkedChromosome, runs: _StateRuns, bin_size: int, length: int | None
+) -> Segments:
+    borders = runs.edges * bin_size
     borders[-1] = min(borders[-1], length or borders[-1])
-    states = bins.states[edges[:-1]].astype(np.uint16)
-    return Segments(source, borders, states, mean.astype(np.float32))
+    return Segments(source, borders, runs.states, runs.probability)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from genohmm.errors import FitWarning
+from genohmm.fit.checkpoint import identify
 from genohmm.fit.em import Climb, Fit
 from genohmm.fit.objective import Objective
 from genohmm.fit.prior import Prior
@@ -120,6 +121,7 @@ class _Search:
         self._random = np.random.default_rng(seed_of(seed))
         self._data = self._blank.prepare(marks.sequences)
         self._sample = sample_of(self._data, _SAMPLE_BINS, self._random)
+        identify(self._data, sizes, seed)
         self._sizes, self._progress = sizes, progress
 
     def random_stage(self, starts: int) -> dict[int, Fit[HMM]]:

@@ -4,10 +4,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from genohmm.io.sequences import MISSING
+from genohmm.methods.dna.decoding import StateRuns
 from genohmm.methods.dna.genome import Genome, Positions, Sequences
 from genohmm.model.hmm import HMM
-from genohmm.signal.regions import true_runs
 
 TYPICAL_SHARE = 0.25
 MAX_GAP = 5000
@@ -17,45 +16,44 @@ MIN_SCORE = 20.0
 END_MARGIN = 100
 
 
-def atypical_states(states: NDArray[np.int32], model: HMM) -> list[int]:
-    """The states of the rarest classes, which together cover little, given each base's state.
+def atypical_states(known: StateRuns, model: HMM) -> list[int]:
+    """The states of the rarest classes, which together cover little.
 
     The smallest of several classes is always among them, and the largest never.
     """
-    shares = class_shares(states, model.classes)
+    shares = class_shares(known.states, model.classes, known.runs.lengths)
     with_rarer = (shares * (shares <= shares[:, None])).sum(axis=1)
     rare = (with_rarer < TYPICAL_SHARE) | (shares == shares[shares > 0].min())
     rare[shares.argmax()] = False
     return [state for state, label in enumerate(model.classes) if rare[label]]
 
 
-def class_shares(states: NDArray[np.int32], classes: list[int]) -> NDArray[np.float64]:
-    """The share of the bases that each class has, given each state's class."""
-    bases = [np.count_nonzero(states == state) for state in range(len(classes))]
-    return np.asarray(np.bincount(classes, bases) / len(states))
+def class_shares(
+    states: NDArray[np.integer], classes: list[int], lengths: Positions | None = None
+) -> NDArray[np.float64]:
+    """The share of the bases that each class has, given the `states` of bases or of runs."""
+    bases = np.bincount(states, lengths, len(classes))
+    return np.asarray(np.bincount(classes, bases) / bases.sum())
 
 
-def find_regions(
-    genome: Genome, states: NDArray[np.int32], model: HMM, atypical: list[int]
-) -> pl.DataFrame:
+def find_regions(genome: Genome, known: StateRuns, model: HMM, atypical: list[int]) -> pl.DataFrame:
     """`rank`, `chrom`, `start`, `end`, `length`, `score`, `gc`, `state` and `at_contig_end`.
 
     The score is the log of how much more probable the region is under the whole model than under
     its typical states alone.
     """
     is_atypical = np.isin(np.arange(model.n_states), atypical)
-    inside = is_atypical[states] & (genome.symbols != MISSING)
-    starts, ends = _joined(genome, *true_runs(inside, genome.lengths))
+    inside = is_atypical[known.states]
+    runs, states = known.runs.select(inside), known.states[inside]
+    starts, ends = _joined(genome, *runs)
     long = ends - starts >= MIN_LENGTH
     starts, ends = starts[long], ends[long]
     scores = np.zeros(0)
     if len(starts):
         pieces = genome.pieces(starts, ends)
         scores = _scores(model, pieces) - _scores(_only(model, ~is_atypical), pieces)
-    commonest = [
-        int(np.bincount(states[start:end][inside[start:end]]).argmax())
-        for start, end in zip(starts, ends, strict=True)
-    ]
+    spans, bases = map(slice, *runs.first.searchsorted([starts, ends])), runs.lengths
+    commonest = [int(np.bincount(states[span], bases[span]).argmax()) for span in spans]
     sequence = genome.sequence_at(starts)
     margins = np.minimum(starts - genome.borders[sequence], genome.borders[sequence + 1] - ends)
     return (

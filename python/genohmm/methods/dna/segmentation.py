@@ -8,10 +8,12 @@ import polars as pl
 from numpy.typing import NDArray
 
 from genohmm.errors import InputError
+from genohmm.fit.checkpoint import identify
 from genohmm.fit.gibbs import Chain, fit_gibbs
 from genohmm.io.annotation import annotation_of, read_annotation
-from genohmm.io.sequences import MISSING, SequencePaths, path_list, read_genome
+from genohmm.io.sequences import SequencePaths, path_list, read_genome
 from genohmm.methods.dna import fitting
+from genohmm.methods.dna.decoding import Decoded, Smoothed, StateRuns, decode, smoothed_blocks
 from genohmm.methods.dna.genome import Genome, Positions, gc_share
 from genohmm.methods.dna.regions import atypical_states, find_regions, genes_within
 from genohmm.methods.dna.selection import choose_shape
@@ -21,11 +23,8 @@ from genohmm.model.emissions.symbols import Markov
 from genohmm.model.hmm import HMM
 from genohmm.model.storage import load
 from genohmm.progress import Progress, silent
-from genohmm.signal.regions import equal_runs
 from genohmm.signal.words import count_words, spell_words
 
-_CHUNK_BASES = 1_000_000
-_FLANK_BASES = 50_000
 _TELLING_WORDS = 5
 
 
@@ -100,6 +99,7 @@ def segment(
     if saved:
         fitted = saved
     else:
+        identify((genome.symbols, genome.lengths), states, order, paired, starts, seed)
         rng = np.random.default_rng(seed_of(seed))
         if states is None or order is None:
             shape, candidates = choose_shape(genome, states, order, paired, rng, progress)
@@ -123,31 +123,30 @@ def segment(
     progress("Decoding", 0)
     bin_size = 1 if len(genome.symbols) <= 10**6 else 10 if len(genome.symbols) <= 5e7 else 100
     middles = np.add(*genome.tiles(bin_size)) // 2
-    if chain is None:
-        path, probability, log_likelihood = fitted.decode(genome.symbols, genome.lengths)
-        posterior = _posterior_at(fitted, genome, middles)
-    else:
-        path, probability = chain.posterior.argmax(axis=1), chain.posterior.max(axis=1)
+    blocks = smoothed_blocks(fitted, genome) if chain is None else [Smoothed.of(chain.posterior)]
+    decoded = decode(genome, blocks, middles, progress)
+    if saved or chain:
         log_likelihood = fitted.log_likelihood(genome.symbols, genome.lengths)
-        posterior = chain.posterior[middles].astype(np.float32)
+    else:
+        log_likelihood = fit.log_likelihood
 
     if "atypical_states" not in fitted.metadata:
-        notes = {"atypical_states": atypical_states(path[genome.symbols != MISSING], fitted)}
+        notes = {"atypical_states": atypical_states(decoded.known, fitted)}
         fitted = fitted.replace(metadata=fitted.metadata | notes)
     atypical = fitted.metadata["atypical_states"]
-    regions = find_regions(genome, path, fitted, atypical)
+    regions = find_regions(genome, decoded.known, fitted, atypical)
     regions = regions.insert_column(
         regions.get_column_index("state"),
-        _mean_within(genome, regions, middles, posterior[:, atypical].sum(axis=1)),
+        _mean_within(genome, regions, middles, decoded.posterior[:, atypical].sum(axis=1)),
     ).with_columns(genes_within(genome, regions, genes))
-    segments = _segments(genome, path, probability, fitted)
+    segments = _segments(genome, decoded, fitted)
     return Segmentation(
         model=fitted,
         log_likelihood=log_likelihood,
         regions=regions,
         segments=segments,
-        states=_describe_states(genome, path, segments, fitted),
-        posterior=posterior,
+        states=_describe_states(genome, decoded.segments, segments, fitted),
+        posterior=decoded.posterior,
         bin_size=bin_size,
         genome=genome,
         genes=genes,
@@ -189,18 +188,6 @@ def _saved_model(source: HMM | str | os.PathLike[str]) -> HMM:
     return model if model.names else model.replace(names=Shape(model.n_states, 0, False).names)
 
 
-def _posterior_at(model: HMM, genome: Genome, positions: Positions) -> NDArray[np.float32]:
-    """A chunk at a time, with flanks far longer than the chain remembers, to bound the memory."""
-    posterior = np.empty((len(positions), model.n_states), dtype=np.float32)
-    for start in range(0, len(genome.symbols), _CHUNK_BASES):
-        first, last = max(start - _FLANK_BASES, 0), start + _CHUNK_BASES + _FLANK_BASES
-        lengths = np.diff(np.unique(genome.borders.clip(first, last)))
-        chunk = model.posterior(genome.symbols[first:last], lengths)
-        rows = slice(*np.searchsorted(positions, [start, start + _CHUNK_BASES]))
-        posterior[rows] = chunk[positions[rows] - first]
-    return posterior
-
-
 def _mean_within(
     genome: Genome, regions: pl.DataFrame, positions: Positions, values: NDArray[np.float32]
 ) -> pl.Series:
@@ -209,24 +196,22 @@ def _mean_within(
     return pl.Series("posterior", (sums[last] - sums[first]) / (last - first)).round(3)
 
 
-def _segments(
-    genome: Genome, path: NDArray[np.int32], probability: NDArray[np.float32], model: HMM
-) -> pl.DataFrame:
-    runs = equal_runs(path, genome.lengths)
-    return genome.intervals(*runs).with_columns(
-        state=pl.Series(model.names, dtype=pl.String).gather(path[runs.first]),
-        posterior=runs.mean(probability),
+def _segments(genome: Genome, decoded: Decoded, model: HMM) -> pl.DataFrame:
+    return genome.intervals(*decoded.segments.runs).with_columns(
+        state=pl.Series(model.names, dtype=pl.String).gather(decoded.segments.states),
+        posterior=decoded.probability,
     )
 
 
 def _describe_states(
-    genome: Genome, path: NDArray[np.int32], segments: pl.DataFrame, model: HMM
+    genome: Genome, path: StateRuns, segments: pl.DataFrame, model: HMM
 ) -> pl.DataFrame:
     """Each state's share, GC content, segments, and the words that set it apart most."""
     length = int(np.clip(model.emission.order + 1, 2, 6))
     letters, words = [], []
     for state in range(model.n_states):
-        own = np.where(path == state, genome.symbols, np.int8(MISSING))
+        spans = zip(*path.runs.select(path.states == state), strict=True)
+        own = [genome.symbols[start:stop] for start, stop in spans]
         letters.append(count_words(own, 1))
         words.append(count_words(own, length))
     overall = np.sum(words, axis=0) + 1

@@ -1,0 +1,164 @@
+"""Time and peak memory on large inputs, simulated from models that are fitted to real data.
+
+Name the parts to run; all of them take some minutes and 1 GB of temporary files.
+"""
+
+import argparse
+import gzip
+import json
+import os
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+import genohmm as gh
+from genohmm.fit.objective import Objective
+from genohmm.io.binary import read_binary
+from genohmm.io.sequences import decode
+from genohmm.methods import chromatin, dna
+from timing import GENOHMM, best_seconds, data_folder, print_header, print_row, process_cost
+
+CHROMOSOMES, CHROMOSOME_BINS = 24, 641_667
+# The command line, which also adds the size of every E step to a file.
+COUNTING = """
+import sys
+from genohmm.cli.main import main
+from genohmm.fit.objective import Objective
+expect, sizes = Objective.expect, []
+Objective.expect = lambda self, model: sizes.append(self.data.positions) or expect(self, model)
+status = main(sys.argv[2:])
+open(sys.argv[1], "w").write(str(sum(sizes)))
+sys.exit(status)
+"""
+
+
+def real_marks():
+    return read_binary(sorted((data_folder() / "chip_seq").glob("*_chr11_binary.txt.gz")))
+
+
+def chromatin_model() -> gh.HMM:
+    return chromatin.learn(real_marks(), states=18, starts=4).model
+
+
+def packed_rows(rows: np.ndarray) -> bytes:
+    text = np.full((len(rows), 2 * rows.shape[1]), ord("\t"), np.uint8)
+    text[:, ::2], text[:, -1] = rows + ord("0"), ord("\n")
+    return gzip.compress(text.tobytes(), 1)
+
+
+def write_marks(folder: Path, cell: str, chrom: str, marks: int, rows: bytes) -> None:
+    header = f"{cell}\t{chrom}\n" + "\t".join(f"m{mark}" for mark in range(marks)) + "\n"
+    folder.mkdir(exist_ok=True)
+    (folder / f"{cell}_{chrom}_binary.txt.gz").write_bytes(gzip.compress(header.encode()) + rows)
+
+
+def simulated_genome(model: gh.HMM) -> list[gh.Coded]:
+    draws = (model.simulate(CHROMOSOME_BINS, seed) for seed in range(CHROMOSOMES))
+    return [gh.Coded.of(draw.observations) for draw in draws]
+
+
+def genomes(work: Path) -> None:
+    """`chromatin learn` on one simulated genome, and on ten copies of it."""
+    model = chromatin_model()
+    genome = simulated_genome(model)
+    texts = [packed_rows(part.rows[part.codes]) for part in genome]
+    print_header("Bins", "Seconds", "Peak MB", "Passes", "Log-likelihood less the true model's")
+    for copies in (1, 10):
+        for cell in range(copies):
+            for chrom, rows in enumerate(texts):
+                write_marks(work / "bins", f"cell{cell}", f"chr{chrom}", 10, rows)
+        learn = ["chromatin", "learn", work / "bins", "--states=18", "--out", work / "out"]
+        cost = process_cost([sys.executable, "-c", COUNTING, work / "count", *learn])
+        summary = json.loads((work / "out/summary.json").read_text())
+        passes = int((work / "count").read_text()) / summary["bins"]
+        gain = summary["log_likelihood"] - copies * model.log_likelihood(genome)
+        print_row(f"{summary['bins']:,}", *rounded(cost), f"{passes:.1f}", f"{gain:+,.0f}")
+
+
+def passes(_: Path) -> None:
+    """One E step: by the size of the data, by threads, and on two Dask workers."""
+    from distributed import Client, LocalCluster
+
+    model = chromatin_model()
+    genome = simulated_genome(model)
+    large = model.prepare(genome * 10)
+
+    def nanoseconds(data, threads: int) -> float:
+        gh.set_threads(threads)
+        objective = Objective(model, data)
+        objective.expect(model)
+        return 1e9 * best_seconds(lambda: objective.expect(model), 9, 3) / data.positions
+
+    print_header("E step, 18 states", "ns a bin")
+    print_row("The real sample", f"{nanoseconds(model.prepare(real_marks().sequences), 2):.2f}")
+    print_row("154 million bins", f"{nanoseconds(large, 2):.2f}")
+    os.environ["GENOHMM_THREADS"] = "1"
+    pages = dict.fromkeys(["dashboard_address", "worker_dashboard_address"], "127.0.0.1:0")
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", **pages) as cluster,
+        Client(cluster) as client,
+        gh.on_cluster(client),
+    ):
+        print_row("The same, two workers of one thread", f"{nanoseconds(large, 1):.2f}")
+    one = large.stretch(0, CHROMOSOMES * CHROMOSOME_BINS)
+    for threads in (1, 2):
+        print_row(f"One sequence, {threads} thread(s)", f"{nanoseconds(one, threads):.2f}")
+
+
+def stacked(work: Path) -> None:
+    """1,000 marks: the real model's ten in 100 samples, whose states often agree."""
+    small, random = chromatin_model(), np.random.default_rng(1)
+    usual = np.arange(100) % small.n_states
+    states = np.where(random.random((100, 100)) < 0.3, random.choice(usual, 100), usual[:, None])
+    moves = small.transitions[np.ix_(usual, usual)] * (1 + 50 * np.eye(100))
+    model = gh.HMM(
+        np.full(100, 0.01),
+        moves / moves.sum(axis=1, keepdims=True),
+        gh.Bernoulli(small.emission.probs[states].reshape(100, -1)),
+        metadata={"marks": [f"m{mark}" for mark in range(1000)]},
+    )
+    model.save(work / "model.json")
+    parts = [model.simulate(10_000, seed).observations for seed in range(2)]
+    for chrom, part in enumerate(parts):
+        write_marks(work / "bins", "genome", f"chr{chrom}", 1000, packed_rows(part))
+    data = model.prepare(parts)
+    ours = best_seconds(lambda: gh.fit_em(model, data, 20, 0, False)) / 20
+    print_header("Stacked, 20,000 bins", "Seconds an iteration")
+    print_row("genohmm", f"{ours:.3f}")
+    if shutil.which("ChromHMM"):
+        flags = ["-many", "-p", "2", "-init", "random", "-nobed", "-noenrich", "-noimage"]
+        learn = ["ChromHMM", "LearnModel", *flags, "-nobrowser", "-noautoopen", "-d", "-1"]
+        places = [work / "bins", work / "theirs", 100, "hg19"]
+        one, two = (process_cost([*learn, "-r", n, *places]).seconds for n in (1, 2))
+        print_row("ChromHMM", f"{two - one:.1f}")
+
+
+def long_dna(work: Path) -> None:
+    """`dna segment` on one chromosome, with a gap of 3 Mb, that repeats 25 simulated Mb."""
+    model = dna.segment(data_folder() / "genomes/bsubtilis_168.fa.gz", states=4, order=2).model
+    model.save(work / "model.json")
+    letters = decode(model.simulate(25_000_000, 1).observations)
+    print_header("dna segment", "Seconds", "Peak MB")
+    for copies in (1, 10):
+        gap = 300_000 * copies
+        text = letters * copies
+        (work / "a.fa").write_text(f">chr1\n{text[:gap]}{'N' * gap}{text[2 * gap :]}\n")
+        for name, flags in {"fitted": [], "saved model": ["--model", work / "model.json"]}.items():
+            command = [*GENOHMM, "dna", "segment", work / "a.fa", *flags, "--out", work / "out"]
+            print_row(f"{25 * copies} Mb, {name}", *rounded(process_cost(command)))
+
+
+def rounded(cost) -> tuple[str, str]:
+    return f"{cost.seconds:.1f}", f"{cost.megabytes:,.0f}"
+
+
+if __name__ == "__main__":
+    every = {part.__name__: part for part in (genomes, passes, stacked, long_dna)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="+", choices=every)
+    for name in parser.parse_args().parts:
+        with tempfile.TemporaryDirectory() as folder:
+            every[name](Path(folder))

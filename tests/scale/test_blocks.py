@@ -1,0 +1,78 @@
+"""Blocks against the results of whole sequences."""
+
+import numpy as np
+import pytest
+
+import genohmm as gh
+from examples import TOPOLOGIES, observe, random_hsmm, random_model
+from genohmm.model import blocks
+
+LENGTHS = [5, 700, 9000, 1, 1000, 4001]
+
+
+@pytest.fixture(autouse=True)
+def small_blocks(monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK_VALUES", 3000)
+
+
+def joined(parts, lengths):
+    done = np.zeros(len(lengths), int)
+    for sequence, start, values in parts:
+        assert start == done[sequence]
+        assert not done[sequence + 1 :].any()
+        done[sequence] += len(values)
+    assert done.tolist() == lengths
+    return np.concatenate([part.values for part in parts])
+
+
+@pytest.mark.parametrize("family", ["Gaussian", "Markov"])
+@pytest.mark.parametrize("topology", TOPOLOGIES)
+def test_blocks_equal_the_whole(topology, family):
+    model = random_model(family, 3, topology)
+    # Data that disagree with the model bring back states that it had all but ruled out.
+    x = observe(random_model(family, 3, "sticky"), sum(LENGTHS), missing=0.05)
+    x[2000:4500] = -1 if family == "Markov" else np.nan
+    found = joined(list(model.posterior_blocks(x, LENGTHS, states=[2, 0])), LENGTHS)
+    np.testing.assert_allclose(found, model.posterior(x, LENGTHS)[:, [2, 0]], rtol=0, atol=1e-10)
+    decoded, whole = (
+        joined(list(model.decode_blocks(x, LENGTHS)), LENGTHS),
+        model.decode(x, LENGTHS),
+    )
+    np.testing.assert_allclose(decoded["probability"], whole.probability, atol=1e-6)
+    clear = whole.probability > 0.501
+    np.testing.assert_array_equal(decoded["state"][clear], whole.states[clear])
+
+
+def test_blocks_are_small_where_the_model_forgets():
+    model = random_model()
+    found = list(blocks.windows(model, model.prepare(observe(model, 20_000))))
+    assert max(window.data.positions for window in found) <= 1000 + 2 * blocks.FIRST_FLANK
+
+
+def test_semi_markov_and_viterbi_blocks_are_whole_sequences():
+    model = random_hsmm(["tabulated", "unbounded", "geometric"])
+    x = observe(model, sum(LENGTHS))
+    found = joined(list(model.posterior_blocks(x, LENGTHS)), LENGTHS)
+    np.testing.assert_allclose(found, model.posterior(x, LENGTHS), atol=1e-10)
+    path = joined(list(model.viterbi_blocks(x, LENGTHS)), LENGTHS)
+    np.testing.assert_array_equal(path, model.viterbi(x, LENGTHS).states)
+
+
+def test_saved_blocks_load_as_one_array(tmp_path):
+    model = random_model()
+    x = observe(model, sum(LENGTHS))
+    gh.save_blocks(tmp_path / "p.npy", model.posterior_blocks(x, LENGTHS))
+    np.testing.assert_allclose(np.load(tmp_path / "p.npy"), model.posterior(x, LENGTHS), atol=1e-10)
+    gh.save_blocks(tmp_path / "d.npy", model.decode_blocks(x, LENGTHS))
+    states = np.load(tmp_path / "d.npy", mmap_mode="r")["state"]
+    np.testing.assert_array_equal(states, model.decode(x, LENGTHS).states)
+
+
+@pytest.mark.parametrize("position", [0, 990, 1000, 1100, 5555])
+def test_an_impossible_position_is_named_and_nothing_is_written(tmp_path, position):
+    model = gh.HMM([0.5, 0.5], np.full((2, 2), 0.5), gh.Categorical([[0.4, 0.6, 0], [0.9, 0.1, 0]]))
+    x = [np.zeros(10, int), np.zeros(6000, int)]
+    x[1][position] = 2
+    with pytest.raises(gh.ImpossibleDataError, match=f"position {position} of sequence 1"):
+        gh.save_blocks(tmp_path / "p.npy", model.posterior_blocks(x))
+    assert not list(tmp_path.iterdir())

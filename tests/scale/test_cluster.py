@@ -1,0 +1,118 @@
+"""Shards, here and on two Dask worker processes."""
+
+import os
+import signal
+import socket
+
+import numpy as np
+import pytest
+from distributed import Client, LocalCluster
+
+import genohmm as gh
+from binary_files import binary_text, save
+from examples import observe, random_hsmm, random_model
+from genohmm.cli.main import main
+from genohmm.fit import cluster, shards
+
+LENGTHS = [3001, 17, 5000, 2500, 1, 4000]
+
+
+@pytest.fixture(scope="module")
+def client():
+    # Unless told otherwise, Dask's status pages listen on every interface.
+    pages = dict.fromkeys(["dashboard_address", "worker_dashboard_address"], "127.0.0.1:0")
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", **pages) as local,
+        Client(local) as connected,
+    ):
+        yield connected
+
+
+@pytest.fixture
+def small_shards(monkeypatch):
+    monkeypatch.setattr(shards, "SHARD_POSITIONS", 2000)
+
+
+def example(model):
+    return model, model.prepare(observe(model, sum(LENGTHS)), LENGTHS)
+
+
+def test_shards_change_a_fit_only_by_rounding(monkeypatch):
+    model, data = example(random_model("Markov"))
+    given = {
+        "labels": np.where(np.arange(data.positions) % 50, -1, 1),
+        "positions": np.arange(data.positions) * 3 // 2,
+    }
+    whole = gh.fit_em(model, data, 4, 0, False, **given)
+    monkeypatch.setattr(shards, "SHARD_POSITIONS", 2000)
+    assert len(shards.shards_of(data)) == 4
+    cut = gh.fit_em(model, data, 4, 0, False, **given)
+    np.testing.assert_allclose(cut.history, whole.history, rtol=1e-12)
+    np.testing.assert_allclose(cut.model.transitions, whole.model.transitions, rtol=1e-10)
+
+
+@pytest.mark.parametrize(
+    "model", [random_model(), random_model("Bernoulli"), random_hsmm(["tabulated", "unbounded"])]
+)
+def test_workers_give_the_same_bits_and_get_their_data_once(
+    client, small_shards, model, monkeypatch
+):
+    model, data = example(model)
+    local, sent, scatter = gh.fit_em(model, data, 6, tol=0), [], client.scatter
+    monkeypatch.setattr(client, "scatter", lambda x, **kw: sent.extend(x) or scatter(x, **kw))
+    remote = gh.fit_em(model, data, 6, tol=0, client=client)
+    assert remote.model == local.model
+    assert remote.history.tolist() == local.history.tolist()
+    assert len(sent) == 4
+
+
+def test_learn_on_one_shard(client):
+    x, options = observe(random_model(), 2000), {"starts": 2, "max_iter": 5}
+    remote = gh.learn(x, 2, gh.Gaussian, client=client, **options)
+    assert remote.model == gh.learn(x, 2, gh.Gaussian, **options).model
+
+
+def test_an_impossible_position_keeps_its_number(client, small_shards):
+    model = gh.HMM([1], [[1]], gh.Categorical([[1, 0]]))
+    x = [np.zeros(n, int) for n in LENGTHS]
+    x[5][7] = 1
+    for where in (None, client):
+        with pytest.raises(gh.ImpossibleDataError, match="position 7 of sequence 5"):
+            gh.fit_em(model, x, client=where)
+
+
+def test_commands_take_a_scheduler(client, small_shards, tmp_path):
+    bins, model = tmp_path / "bins", random_model("Bernoulli")
+    for seed, cell in enumerate("AB"):
+        text = binary_text(cell, "chr1", list("abcdefghijk"), observe(model, 2500, seed).tolist())
+        save(bins, f"{cell}_chr1_binary.txt", text)
+    learn = ["chromatin", "learn", str(bins), "--states=2", "--starts=1", "--no-report"]
+    segment = ["chromatin", "segment", str(tmp_path / "a/model.json"), str(bins), "--no-report"]
+    scheduler = f"--scheduler={client.scheduler.address}"
+    for name, command in {"a": learn, "b": [*learn, scheduler], "c": [*segment, scheduler]}.items():
+        assert main([*command, f"--out={tmp_path / name}"]) == 0
+    for file, others in {"model.json": "b", "B_2_segments.bed": "bc"}.items():
+        assert len({(tmp_path / name / file).read_bytes() for name in f"a{others}"}) == 1
+
+
+def test_a_scheduler_that_does_not_answer(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.2)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        scheduler = f"--scheduler=tcp://127.0.0.1:{closed.getsockname()[1]}"
+        out = f"--out={tmp_path / 'out'}"
+        assert main(["chromatin", "learn", str(tmp_path), "--states=2", scheduler, out]) == 2
+    assert "no Dask scheduler answers" in capsys.readouterr().err
+
+
+def test_a_killed_worker_changes_nothing(client, small_shards):
+    model, data = example(random_model())
+    victims = [next(iter(client.run(os.getpid).values()))]
+
+    def kill_one(done, _):
+        if done > 0.3 and victims:
+            os.kill(victims.pop(), signal.SIGKILL)
+
+    remote = gh.fit_em(model, data, 20, tol=0, client=client, progress=kill_one)
+    assert not victims
+    assert remote.model == gh.fit_em(model, data, 20, tol=0).model
