@@ -1,16 +1,18 @@
-"""What `chromatin learn` gains from `--states auto`."""
+"""What `chromatin learn` gains from `--states auto` and `--durations`."""
 
 import argparse
 import json
 import shutil
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
 
 import genohmm as gh
 from chromatin import LEARN_MODEL, OURS
-from genohmm.io.binary import BinaryMarks, MarkedChromosome
+from genohmm.fit.expectation import expect
+from genohmm.io.binary import BinaryMarks, MarkedChromosome, read_binary
 from genohmm.methods import chromatin
 from genohmm.model.data import Coded
 from timing import GENOHMM, data_folder, print_header, print_row, process_cost
@@ -33,9 +35,10 @@ def random_model(states: int, random: np.random.Generator) -> gh.HMM:
     return gh.HMM(np.eye(states)[0], moves, gh.Bernoulli(np.where(list(patterns), strong, weak)))
 
 
-def simulated(first_seed: int) -> None:
+def simulated(sizes: list[int], first_seed: int) -> None:
     print_header("True states", "Chosen")
-    for seed, states in enumerate(range(5, 16), first_seed):
+    for states in sizes:
+        seed = first_seed + states
         truth = random_model(states, np.random.default_rng(seed))
         bins = Coded.of(truth.simulate(SIMULATED_BINS, seed=seed).observations)
         part = MarkedChromosome("simulated", "chr1", tuple(map(str, range(MARKS))), bins)
@@ -64,9 +67,28 @@ def sample(work: Path, seeds: int, with_peer: bool) -> None:
         print_row("ChromHMM LearnModel", f"{cost.seconds:.1f}", 10, "")
 
 
+def durations(work: Path) -> None:
+    """Learns on the first half of the chromosome in both cell types, and scores the second."""
+    parts = read_binary(copy_sample(work)).chromosomes
+    middle = len(parts[0].bins) // 2
+    seen = BinaryMarks(tuple(part.piece(0, middle) for part in parts))
+    unseen = [part.piece(middle, len(part.bins)).bins for part in parts]
+    print_header("Durations", "CPU seconds to learn", "CPU ms a pass", "Held-out log-likelihood")
+    for explicit in (False, True):
+        start = time.process_time()
+        model = chromatin.learn(seen, states=10, durations=explicit).model
+        learning, data = time.process_time() - start, model.prepare(unseen)
+        expect(model, data)
+        start = time.process_time()
+        score = expect(model, data).log_likelihood
+        one_pass = 1000 * (time.process_time() - start)
+        print_row(explicit, f"{learning:.1f}", f"{one_pass:.0f}", f"{score:,.1f}")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["simulated", "sample"])
+    parser.add_argument("part", choices=["simulated", "sample", "durations"])
+    parser.add_argument("--states", type=int, nargs="+", default=range(5, 16), help="to simulate")
     parser.add_argument("--first-seed", type=int, default=100, help="of the simulations")
     parser.add_argument("--seeds", type=int, default=3, help="runs on the sample")
     parser.add_argument("--no-peer", action="store_true")
@@ -74,6 +96,8 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         match options.part:
             case "simulated":
-                simulated(options.first_seed)
+                simulated(options.states, options.first_seed)
             case "sample":
                 sample(Path(folder), options.seeds, not options.no_peer)
+            case "durations":
+                durations(Path(folder))

@@ -40,6 +40,7 @@ def binarize(
     p_value: float = 1e-4,
     min_fold: float = 0,
     min_count: float = 0,
+    counts: Flag = False,
     shared: Shared = DEFAULTS,
 ) -> None:
     """Call each mark present or absent in each bin, from reads, peak calls or signal tracks.
@@ -75,6 +76,8 @@ def binarize(
         The least count, as a multiple of the expected one.
     min_count
         The least count.
+    counts
+        Also keep the counts, for learn --emission counts.
     """
     from genohmm.report.binarization import write_binarization
 
@@ -96,6 +99,7 @@ def binarize(
         p_value=p_value,
         min_fold=min_fold,
         min_count=min_count,
+        counts=counts,
     )
 
 
@@ -105,6 +109,8 @@ def learn(
     /,
     *,
     states: int | Literal["auto"],
+    emission: Literal["binary", "counts"] = "binary",
+    durations: Flag = False,
     bin_size: int | None = None,
     chrom_sizes: Path | None = None,
     posteriors: Flag = False,
@@ -122,6 +128,10 @@ def learn(
         A folder of ChromHMM's binary files, or one such file.
     states
         How many states to learn, or auto for as many as predict held-out bins and recur.
+    emission
+        Model the calls, or the read counts that binarize --counts kept.
+    durations
+        Fit a distribution of lengths to each state, in place of the geometric one.
     bin_size
         In bases. By default what the data record, else 200.
     chrom_sizes
@@ -145,6 +155,8 @@ def learn(
         partial(write_states, posteriors=posteriors, browser=browser),
         binary_dir,
         states=states,
+        emission=emission,
+        durations=durations,
         bin_size=bin_size,
         chrom_sizes=chrom_sizes,
         starts=starts,

@@ -10,12 +10,16 @@ from typing import Self
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from genohmm._core import marks as native
 from genohmm.errors import InputError, InputWarning
 from genohmm.io.bin_tables import MISSING
 from genohmm.io.chromosomes import shared_chromosomes, some
-from genohmm.model.data import Coded
+from genohmm.model.data import Array, Coded
+from genohmm.model.emissions.exposed import MISSING_COUNT
+
+NO_COUNTS = "a model of counts needs the counts; `chromatin binarize --counts` keeps them"
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,12 @@ class MarkedChromosome:
     bins: Coded
     """Rows of 0, 1 or `MISSING`, with a column for each of `marks`."""
     path: Path | None = None
+    counts: NDArray[np.int32] | None = None
+    """(bins, marks) for `ExposedCounts`. If they are here, they are what a model sees."""
+
+    @property
+    def observations(self) -> Coded | NDArray[np.int32]:
+        return self.bins if self.counts is None else self.counts
 
     def __str__(self) -> str:
         return str(self.path or f"{self.cell} {self.chrom}")
@@ -40,16 +50,23 @@ class MarkedChromosome:
         extra = [mark for mark in self.marks if mark.casefold() not in column_of]
         if len(extra) == len(self.marks) or (extra and not drop_others):
             raise InputError(f"{self}: the model lacks {some(extra)}; its marks are {some(marks)}")
-        rows = np.full((len(self.bins.rows), len(marks)), MISSING, np.uint8)
-        for mark, values in zip(self.marks, self.bins.rows.T, strict=True):
-            if mark not in extra:
-                rows[:, column_of[mark.casefold()]] = values
-        return replace(self, marks=marks, bins=Coded(self.bins.codes, rows))
+
+        def aligned(old: Array, missing: int) -> Array:
+            new = np.full((len(old), len(marks)), missing, old.dtype)
+            for mark, values in zip(self.marks, old.T, strict=True):
+                if mark not in extra:
+                    new[:, column_of[mark.casefold()]] = values
+            return new
+
+        bins = Coded(self.bins.codes, aligned(self.bins.rows, MISSING))
+        counts = None if self.counts is None else aligned(self.counts, MISSING_COUNT)
+        return replace(self, marks=marks, bins=bins, counts=counts)
 
     def piece(self, first: int, stop: int) -> Self:
         """These bins, as a chromosome of their own."""
         bins = Coded(self.bins.codes[first:stop], self.bins.rows)
-        return replace(self, chrom=f"{self.chrom}:{first}-{stop}", bins=bins)
+        counts = None if self.counts is None else self.counts[first:stop]
+        return replace(self, chrom=f"{self.chrom}:{first}-{stop}", bins=bins, counts=counts)
 
     def missing_marks(self) -> list[str]:
         """The marks that no bin has a value for."""
@@ -75,9 +92,9 @@ class BinaryMarks:
         return list(dict.fromkeys(part.cell for part in self.chromosomes))
 
     @property
-    def sequences(self) -> list[Coded]:
+    def sequences(self) -> list[Coded | NDArray[np.int32]]:
         """The observations, for the engine."""
-        return [part.bins for part in self.chromosomes]
+        return [part.observations for part in self.chromosomes]
 
     def with_marks(self, marks: Sequence[str], drop_others: bool = False) -> Self:
         """With exactly these columns. Warns of those that a file lacks, which become missing."""
@@ -131,12 +148,16 @@ class _Binning(msgspec.Struct):
 
     bin_size: int | None = None
     chromosome_sizes: dict[str, int] = {}
+    has_counts: bool = False
 
 
-def read_binary(source: str | os.PathLike[str] | Sequence[Path]) -> BinaryMarks:
+def read_binary(
+    source: str | os.PathLike[str] | Sequence[Path], counts: bool = False
+) -> BinaryMarks:
     """Read a folder's files that have `_binary` in their name, or one file, or a list of files.
 
-    Marks are matched by name, and take the order of the first file that has them.
+    Marks are matched by name, and take the order of the first file that has them. With `counts`,
+    those beside the files are read too.
     """
     paths = _find(Path(source)) if isinstance(source, str | os.PathLike) else list(source)
     parts: dict[tuple[str, str], MarkedChromosome] = {}
@@ -152,9 +173,29 @@ def read_binary(source: str | os.PathLike[str] | Sequence[Path]) -> BinaryMarks:
         bins = Coded(codes, rows.reshape(-1, len(marks)))
         parts[cell, chrom] = MarkedChromosome(cell, chrom, tuple(marks), bins, path)
     binning = _binning(paths[0].parent)
+    if counts and not binning.has_counts:
+        raise InputError.at(paths[0].parent, NO_COUNTS)
+    if counts:
+        parts = {key: _with_counts(part, paths[0].parent) for key, part in parts.items()}
     chromosomes = tuple(parts[key] for key in sorted(parts))
     data = BinaryMarks(chromosomes, binning.bin_size, binning.chromosome_sizes)
     return data.with_marks(list(spelling.values()))
+
+
+def counts_name(cell: str, chrom: str) -> str:
+    """Of the file that holds a `MarkedChromosome`'s counts."""
+    return f"{cell}_{chrom}_counts.npy"
+
+
+def _with_counts(part: MarkedChromosome, folder: Path) -> MarkedChromosome:
+    path = folder / counts_name(part.cell, part.chrom)
+    try:
+        counts = np.lib.format.open_memmap(path, mode="r")
+    except (OSError, ValueError) as error:
+        raise InputError.at(path, f"the counts cannot be read: {error}") from None
+    if counts.dtype != np.int32 or counts.shape != (len(part.bins), len(part.marks)):
+        raise InputError.at(path, f"these are not the counts of {part}")
+    return replace(part, counts=np.array(counts))
 
 
 def _find(source: Path) -> list[Path]:

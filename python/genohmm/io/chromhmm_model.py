@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,7 @@ from genohmm.errors import InputError
 from genohmm.io.kinds import looks_like
 from genohmm.io.segmentation import ORDERS
 from genohmm.io.spreadsheet import as_text
+from genohmm.model.base import Model
 from genohmm.model.emissions.counts import Bernoulli
 from genohmm.model.hmm import HMM
 from genohmm.model.storage import load
@@ -38,40 +39,53 @@ class Emissions(NamedTuple):
     """(states, marks)"""
 
     @classmethod
-    def of(cls, model: HMM) -> "Emissions":
+    def of(cls, model: Model) -> "Emissions":
         return cls(state_names(model), list(model.metadata["marks"]), mark_probabilities(model))
 
 
-def mark_probabilities(model: HMM) -> NDArray[np.float64]:
+def mark_probabilities(model: Model) -> NDArray[np.float64]:
     """(states, marks): how often each mark is present in each state."""
-    probs: NDArray[np.float64] = model.emission.probs
-    return probs
+    is_binary = isinstance(model.emission, Bernoulli)
+    return np.asarray(model.emission.probs if is_binary else model.metadata["mark_probabilities"])
 
 
-def order_letter(model: HMM) -> str:
+def fits_chromhmm(model: Model) -> TypeGuard[HMM]:
+    """Whether ChromHMM's formats can hold the model."""
+    return isinstance(model, HMM) and isinstance(model.emission, Bernoulli)
+
+
+def order_letter(model: Model) -> str:
     """Its key in `ORDERS`."""
     return str(model.metadata.get("order", "E"))
 
 
-def state_names(model: HMM) -> list[str]:
+def state_names(model: Model) -> list[str]:
     """The model's own, else E1, E2 and so on."""
     return list(model.names or (f"{order_letter(model)}{n + 1}" for n in range(model.n_states)))
 
 
-def read_chromatin_model(path: str | os.PathLike[str]) -> HMM:
+def read_chromatin_model(path: str | os.PathLike[str]) -> Model:
     """Read our model.json or ChromHMM's model_K.txt, whatever its name."""
-    return read_model_file(Path(path)).model
+    return _read_any(Path(path))[0]
 
 
 def read_model_file(path: Path) -> ModelFile:
-    """`read_chromatin_model`, with what the file says of the fit."""
+    """A model that ChromHMM could hold, with what the file says of the fit."""
+    model, course = _read_any(path)
+    if not fits_chromhmm(model):
+        cause = "ChromHMM's commands take no model of counts or durations; use chromatin segment"
+        raise InputError.at(path, cause)
+    return ModelFile(model, course)
+
+
+def _read_any(path: Path) -> tuple[Model, tuple[float, int] | None]:
     content = native.read_start(path, _MAX_BYTES)
     if not content.lstrip().startswith(b"{"):
         return _parse(path, content.decode(errors="replace").splitlines())
     model = load(path)
-    if not (isinstance(model, HMM) and model.metadata and "marks" in model.metadata):
+    if "marks" not in model.metadata:
         raise InputError.at(path, "it is a genohmm model, but not one of chromatin states")
-    return ModelFile(model, None)
+    return model, None
 
 
 def read_emissions(path: Path) -> Emissions:

@@ -13,6 +13,7 @@ from genohmm.model.base import Model
 from genohmm.model.durations import GeometricDuration, NegativeBinomialDuration, TabulatedDuration
 from genohmm.model.emissions.continuous import Gaussian, Logistic, MultivariateGaussian
 from genohmm.model.emissions.counts import Bernoulli, Binomial, NegativeBinomial, Poisson
+from genohmm.model.emissions.exposed import ExposedCounts
 from genohmm.model.emissions.external import Precomputed
 from genohmm.model.emissions.symbols import Categorical, Markov
 from genohmm.model.hmm import HMM
@@ -33,6 +34,7 @@ _KINDS: dict[str, type[Immutable]] = {
         Bernoulli,
         Binomial,
         Categorical,
+        ExposedCounts,
         Gaussian,
         Logistic,
         Markov,

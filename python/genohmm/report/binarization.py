@@ -1,6 +1,9 @@
 """The output folder of `chromatin binarize`."""
 
+import numpy as np
+
 from genohmm.io.bin_tables import write_bin_tables
+from genohmm.io.binary import counts_name
 from genohmm.methods.chromatin.binarization import Binarization
 from genohmm.report.folder import OutputFolder
 
@@ -9,7 +12,11 @@ def write_binarization(result: Binarization, folder: OutputFolder) -> str:
     """Write a binary file for each sample and chromosome."""
     folder.protect(result.files)
     write_bin_tables({folder.path(table.file_name("binary")): table for table in result.tables})
+    for (cell, chrom), counts in result.counts.items():
+        with folder.path(counts_name(cell, chrom)).open("wb") as file:
+            np.save(file, counts)
     folder.summary.update(
+        has_counts=bool(result.counts),
         bin_size=result.bin_size,
         chromosome_sizes=result.sizes,
         marks=result.marks,

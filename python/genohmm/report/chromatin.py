@@ -8,7 +8,12 @@ import numpy as np
 
 from genohmm._core import tracks
 from genohmm.io.bigwig import BigWigWriter
-from genohmm.io.chromhmm_model import write_chromhmm_model, write_emissions, write_transitions
+from genohmm.io.chromhmm_model import (
+    fits_chromhmm,
+    write_chromhmm_model,
+    write_emissions,
+    write_transitions,
+)
 from genohmm.methods.chromatin.learning import LearnedStates
 from genohmm.methods.chromatin.segmentation import Segmentation, Segments
 from genohmm.model.hmm import HMM
@@ -74,7 +79,8 @@ def write_text_model(
 def _write_fit(folder: OutputFolder, result: LearnedStates) -> None:
     fit, iterations = result.fit, len(result.fit.history) - 1
     result.model.save(folder.path("model.json"))
-    write_text_model(folder, result.model, (result.log_likelihood, iterations))
+    if fits_chromhmm(result.model):
+        write_text_model(folder, result.model, (result.log_likelihood, iterations))
     folder.summary.update(converged=fit.converged, iterations=iterations, aic=fit.aic, bic=fit.bic)
     if result.recurrence is not None:
         folder.summary["recurrence"] = dict(zip(result.names, result.recurrence, strict=True))
@@ -100,7 +106,7 @@ def _write_posteriors(folder: OutputFolder, result: Segmentation, cell: str) -> 
             paths = (folder.path(f"posterior.{cell}_{result.names[s]}.bw") for s in states)
             writers = [stack.enter_context(BigWigWriter(path, sizes)) for path in paths]
             for part in parts:
-                for block in result.model.posterior_blocks(part.source.bins, states=states):
+                for block in result.model.posterior_blocks(part.source.observations, states=states):
                     start, step = block.start * result.bin_size, result.bin_size
                     for writer, column in zip(writers, block.values.T, strict=True):
                         rounded = column.round(_POSTERIOR_DECIMALS)

@@ -8,6 +8,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 from numpy.typing import NDArray
 
+from genohmm.io.chromhmm_model import mark_probabilities
 from genohmm.methods.chromatin.segmentation import Segmentation, Segments
 from genohmm.report.heat_map import draw_heat_map, label_cells
 from genohmm.report.style import INK, MUTED, WIDTH, styled
@@ -25,7 +26,7 @@ def state_colours(result: Segmentation) -> list[str]:
     paired = [to_hex(mpl.colormaps["tab20"](i)) for i in range(20) if i not in (14, 15)]
     cycle = paired[::2] + paired[1::2]
     colours = [cycle[state % len(cycle)] for state in range(result.model.n_states - 1)]
-    colours.insert(int(result.model.emission.probs.sum(axis=1).argmin()), _QUIET_COLOUR)
+    colours.insert(int(mark_probabilities(result.model).sum(axis=1).argmin()), _QUIET_COLOUR)
     return colours
 
 
@@ -39,7 +40,7 @@ def emission_figure(result: Segmentation) -> Figure:
     """Each mark's probability in each state."""
     figure = _state_rows(result, WIDTH / 2 if len(result.data.marks) <= 20 else WIDTH)
     axes = figure.subplots()
-    draw_heat_map(axes, result.model.emission.probs, result.names, result.data.marks)
+    draw_heat_map(axes, mark_probabilities(result.model), result.names, result.data.marks)
     axes.set(title="Emissions", ylabel="State")
     return figure
 

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from genohmm.io.chromhmm_model import mark_probabilities
 from genohmm.io.chromosomes import some
 from genohmm.methods.chromatin.learning import LearnedStates
 from genohmm.methods.chromatin.segmentation import Segmentation
 from genohmm.report import chromatin_figures as figures
+from genohmm.report.chromatin_options_page import option_sections
 from genohmm.report.folder import OutputFolder
 from genohmm.report.page import Section, write_page
 from genohmm.report.state_count_page import choice_section
@@ -62,7 +64,7 @@ def state_table(result: Segmentation) -> pl.DataFrame:
 
 
 def _typical_marks(result: Segmentation, state: int) -> str:
-    probs = result.model.emission.probs[state]
+    probs = mark_probabilities(result.model)[state]
     ranked = np.argsort(-probs, kind="stable")
     if _WEAK_PROBABILITY <= probs.max() < _TYPICAL_PROBABILITY:
         return f"weak {result.data.marks[ranked[0]]}"
@@ -94,13 +96,15 @@ def _state_section(result: Segmentation) -> Section:
 
 def model_sections(result: Segmentation) -> list[Section]:
     """The model, its segments and, if it was just learned, the fit."""
+    step = "segment" if result.model.durations else "bin"
     sections = [
         Section(
             "Model",
             "Emissions are the probability of each mark in a bin of each state. Transitions are "
-            "the probability of each state in the next bin.",
+            f"the probability of each state in the next {step}.",
             [figures.emission_figure(result), figures.transition_figure(result)],
         ),
+        *option_sections(result),
         Section(
             "Coverage and lengths",
             "Both axes are logarithmic. Dots are single cell types, where there are several. Boxes "

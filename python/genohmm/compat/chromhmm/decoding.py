@@ -15,7 +15,7 @@ from genohmm.compat.chromhmm.shared import Binned, Compressing, Identified, LowM
 from genohmm.errors import InputError, InputWarning
 from genohmm.io.bin_tables import BinTable, write_bin_tables
 from genohmm.io.binary import BinaryMarks, MarkedChromosome, read_binary
-from genohmm.io.chromhmm_model import order_letter, read_chromatin_model, state_names
+from genohmm.io.chromhmm_model import order_letter, read_model_file, state_names
 from genohmm.io.chromosomes import shared_chromosomes
 from genohmm.io.compressed import open_output
 from genohmm.methods.chromatin.inputs import agreed_bin_size
@@ -161,7 +161,7 @@ class MakeSegmentation(Segmenting):
     out_dir: Path = argument(Path, "folder for the results")
 
     def run(self, outputs: Outputs) -> None:
-        model = read_chromatin_model(self.model)
+        model = read_model_file(self.model).model
         data = self.read_marks(outputs, self.binary_dir, model)
         self.write_states(outputs, self.out_dir, model, data, self.lengths(self.sizes, data))
 

@@ -18,7 +18,7 @@ from genohmm.errors import ImpossibleDataError, InputError
 from genohmm.fit.expectation import Statistics
 from genohmm.fit.stepwise import batch_em, incremental_em
 from genohmm.io.binary import BinaryMarks
-from genohmm.io.chromhmm_model import order_letter, read_chromatin_model, write_chromhmm_model
+from genohmm.io.chromhmm_model import order_letter, read_model_file, write_chromhmm_model
 from genohmm.methods.chromatin.information import information_start
 from genohmm.methods.chromatin.inputs import warn_of_unseen_marks
 from genohmm.methods.chromatin.nesting import EMISSION_SMOOTHING, TRANSITION_SMOOTHING, smoothed
@@ -106,7 +106,7 @@ class LearnModel(Describing, Segmenting, WritingModel):
     def _loaded(self) -> HMM | None:
         if self.model is None:
             return None
-        model = read_chromatin_model(self.model)
+        model = read_model_file(self.model).model
         if model.n_states != self.states:
             raise InputError.at(self.model, f"it has {model.n_states} states, not {self.states}")
         return model

@@ -14,7 +14,7 @@ from genohmm.compat.chromhmm.shared import Drawing, decimals, write_rows
 from genohmm.errors import InputError
 from genohmm.io.bin_tables import MISSING, read_bin_table
 from genohmm.io.binary import MarkedChromosome
-from genohmm.io.chromhmm_model import read_chromatin_model, state_names
+from genohmm.io.chromhmm_model import read_model_file, state_names
 from genohmm.io.chromosomes import some
 from genohmm.io.columns import Field, read_columns
 from genohmm.io.segmentation import read_segments
@@ -41,7 +41,7 @@ class EvalSubset(ReadingMarks, Drawing):
     def run(self, outputs: Outputs) -> None:
         if self.from_posteriors and self.from_lines:
             raise InputError("-readposterior excludes -readstatesbyline")
-        model = read_chromatin_model(self.model)
+        model = read_model_file(self.model).model
         marks, names = model.metadata["marks"], state_names(model)
         if len(self.bits) != len(marks) or self.bits.strip("01"):
             raise InputError(f"expected a 0 or 1 for each of {len(marks)} marks, not {self.bits}")

@@ -29,13 +29,14 @@ from genohmm.io.reads import (
 from genohmm.io.sample_sheet import files_of, read_sample_sheet, spelled_alike, stack
 from genohmm.io.tracks import read_track
 from genohmm.model.data import Coded
+from genohmm.model.emissions.exposed import MISSING_COUNT
 from genohmm.progress import Progress, silent
 from genohmm.signal.binarization import Bins, Threshold, call_bins, call_peaks
+from genohmm.signal.exposure import Masks, exposed_counts
 from genohmm.signal.samples import Pool, Sample, SampleBins, samples_of
 from genohmm.signal.track_bins import bin_means, touched_bins
 
 Kind = Literal["reads", "peaks", "signal"]
-Masks = Mapping[str, NDArray[np.bool_]]
 
 _PEAK_SUFFIXES = {".narrowpeak", ".broadpeak", ".gappedpeak"}
 _SIGNAL_SUFFIXES = {".bedgraph", ".bdg", ".bg", ".wig", ".wiggle"}
@@ -61,6 +62,8 @@ class Binarization:
     files: tuple[Path, ...]
     unsequenced: dict[tuple[str, str], NDArray[np.bool_]]
     """By sample and chromosome, where there are any: the bins of megabases without a read."""
+    counts: dict[tuple[str, str], NDArray[np.int32]]
+    """By sample and chromosome, if asked for: (bins, marks) for a model of counts."""
 
     def binary_marks(self) -> BinaryMarks:
         """What reading the binary files would give."""
@@ -70,6 +73,7 @@ class Binarization:
                 table.chromosome,
                 tuple(table.columns),
                 Coded.of(np.column_stack(list(table.columns.values()))),
+                counts=self.counts.get((table.cell, table.chromosome)),
             )
             for table in sorted(self.tables, key=lambda table: (table.cell, table.chromosome))
         )
@@ -98,6 +102,7 @@ def binarize(
     p_value: float = 1e-4,
     min_fold: float = 0,
     min_count: float = 0,
+    counts: bool = False,
     kept: KeptReads | None = None,
     progress: Progress = silent,
 ) -> Binarization:
@@ -120,6 +125,8 @@ def binarize(
     files = files_of(libraries)
     controls = {library.control for library in libraries}
     kinds = {path.resolve(): _kind(path, peaks=peaks and path not in controls) for path in files}
+    if counts and (others := [path for path in files if kinds[path.resolve()] != "reads"]):
+        raise InputError.at(others[0], "counts need reads, not peak calls or signal")
     genome = _genome(files, kinds, chrom_sizes).select(chromosomes)
     if short := [name for name, size in genome.sizes.items() if size < bin_size]:
         warnings.warn(f"left out {some(short)}: shorter than a bin", InputWarning, stacklevel=2)
@@ -128,7 +135,9 @@ def binarize(
 
     samples = samples_of(stack(libraries) if stacked else libraries)
     marks = sorted({mark for sample in samples for mark in sample.files})
-    tables, rows, gaps = [], [], {}
+    tables, rows = [], []
+    gaps: dict[tuple[str, str], NDArray[np.bool_]] = {}
+    exposed: dict[tuple[str, str], NDArray[np.int32]] = {}
     for done, sample in enumerate(samples):
         progress(f"Counting {sample.name}", done / len(samples))
         bins = reader.read(sample)
@@ -137,17 +146,21 @@ def binarize(
         gaps |= {(sample.name, name): mask for name, mask in unsequenced.items()}
         calls = {}
         for mark, pool in sorted(sample.files.items()):
-            counts, kind = {name: bins.counts[mark][name] for name in usable}, reader.kind_of(pool)
+            own, kind = {name: bins.counts[mark][name] for name in usable}, reader.kind_of(pool)
             control = bins.controls.get(mark)
-            calls[mark] = _call(counts, control, kind, threshold, blacklisted, unsequenced)
+            calls[mark] = _call(own, control, kind, threshold, blacklisted, unsequenced)
             controlled = control is not None and kind != "peaks"
             about = {"sample": sample.name, "mark": mark, "kind": kind, "control": controlled}
-            rows.append(about | _totals(counts, calls[mark]))
+            rows.append(about | _totals(own, calls[mark]))
         sample.warn_of_absent(marks)
         tables += tables_of(sample.name, marks, calls, usable, MISSING)
+        if counts:
+            by_mark = exposed_counts(bins, usable, bin_size, [blacklisted, unsequenced])
+            for table in tables_of(sample.name, marks, by_mark, usable, MISSING_COUNT):
+                exposed[table.cell, table.chromosome] = np.column_stack([*table.columns.values()])
     sizes = {} if genome.measured else {t.chromosome: genome.sizes[t.chromosome] for t in tables}
     tallies = list(reader.tallies.values())
-    return Binarization(tables, pl.DataFrame(rows), tallies, bin_size, sizes, files, gaps)
+    return Binarization(tables, pl.DataFrame(rows), tallies, bin_size, sizes, files, gaps, exposed)
 
 
 def _kind(path: Path, *, peaks: bool) -> Kind:

@@ -13,13 +13,13 @@ from genohmm.errors import InputError, InputWarning
 from genohmm.io.chromhmm_model import Emissions, read_emissions
 from genohmm.io.chromosomes import some
 from genohmm.metrics.similarity import correlations
+from genohmm.model.base import Model
 from genohmm.model.checks import Floats
-from genohmm.model.hmm import HMM
 
 if TYPE_CHECKING:
     import polars as pl
 
-ModelSource: TypeAlias = str | os.PathLike[str] | HMM
+ModelSource: TypeAlias = str | os.PathLike[str] | Model
 
 # Any two points lie on a line, so two marks would make every correlation 1 or -1.
 _FEWEST_TELLING_MARKS = 3
@@ -88,7 +88,7 @@ def compare(reference: ModelSource, models: Sequence[ModelSource]) -> Comparison
 
 
 def _read(source: ModelSource, fallback_name: str) -> tuple[str, Emissions]:
-    if isinstance(source, HMM):
+    if isinstance(source, Model):
         return fallback_name, Emissions.of(source)
     return str(source), read_emissions(Path(source))
 

@@ -79,7 +79,7 @@ def _paths(
     result: Segmentation, part: Segments, draws: int, random: np.random.Generator
 ) -> Iterator[NDArray[np.int32]]:
     if len(part.states) > 1:
-        data = result.model.prepare(part.source.bins)
+        data = result.model.prepare(part.source.observations)
         batch = max(_SAMPLED_BINS_AT_ONCE // data.positions, 1)
         for first in range(0, draws, batch):
             seed = int(random.integers(2**63))

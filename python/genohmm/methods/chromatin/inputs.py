@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import TypeAlias
 
 from genohmm.errors import FitWarning, InputError
-from genohmm.io.binary import BinaryMarks, read_binary
+from genohmm.io.binary import NO_COUNTS, BinaryMarks, read_binary
 from genohmm.io.chromosomes import some
 from genohmm.model.checks import whole_number
 
@@ -21,9 +21,17 @@ def placed_marks(
     bin_size: int | None,
     chrom_sizes: str | os.PathLike[str] | None,
     model_bin_size: int | None = None,
+    counts: bool = False,
 ) -> tuple[BinaryMarks, int]:
-    """The marks and their bin size, on which the user, the data and a model must agree."""
-    data = source if isinstance(source, BinaryMarks) else read_binary(source)
+    """The marks and their bin size, on which the user, the data and a model must agree.
+
+    They have their `counts` if and only if those are wanted.
+    """
+    data = source if isinstance(source, BinaryMarks) else read_binary(source, counts)
+    if not counts:
+        data = replace(data, chromosomes=tuple(replace(p, counts=None) for p in data.chromosomes))
+    elif any(part.counts is None for part in data.chromosomes):
+        raise InputError(NO_COUNTS)
     bin_size = agreed_bin_size(bin_size, data, model_bin_size)
     if chrom_sizes is not None:
         from genohmm.io.intervals import read_sizes

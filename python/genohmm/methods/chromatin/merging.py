@@ -4,6 +4,7 @@ import numpy as np
 
 from genohmm.model.checks import Floats
 from genohmm.model.emissions.counts import Bernoulli
+from genohmm.model.emissions.exposed import ExposedCounts
 from genohmm.model.hmm import HMM
 
 
@@ -46,13 +47,20 @@ def _shares(model: HMM) -> Floats:
     return model.stationary() + 1e-12
 
 
-def _mixtures(emission: Bernoulli, weights: Floats) -> Bernoulli:
+def _mixtures(emission: Bernoulli | ExposedCounts, weights: Floats) -> Bernoulli | ExposedCounts:
     """For each row of `weights`, a state like that mixture of states."""
+    if isinstance(emission, ExposedCounts):
+        return emission.mixed(weights)
     return Bernoulli((weights @ emission.probs).clip(max=1))
 
 
-def _entropies(emission: Bernoulli) -> Floats:
-    entropies: Floats = _entropy_terms(np.array([emission.probs, 1 - emission.probs])).sum((0, 2))
+def _entropies(emission: Bernoulli | ExposedCounts) -> Floats:
+    """Of each state. For counts, roughly and up to a constant."""
+    if isinstance(emission, ExposedCounts):
+        by_mark = np.log(emission.means * (1 + emission.means / emission.sizes) + 1 / 12) / 2
+    else:
+        by_mark = _entropy_terms(emission.probs) + _entropy_terms(1 - emission.probs)
+    entropies: Floats = by_mark.sum(axis=1)
     return entropies
 
 

@@ -15,7 +15,7 @@ from genohmm.io.state_notes import state_number
 from genohmm.io.state_table import numbered, read_state_table
 from genohmm.methods.chromatin.enrichment import Enrichment, enrich
 from genohmm.methods.chromatin.vocabulary import TERMS, Place, judge
-from genohmm.model.hmm import HMM
+from genohmm.model.base import Model
 
 PathLike = str | os.PathLike[str]
 
@@ -27,13 +27,13 @@ _SHADE = 0.85
 class NamedStates:
     """A model that carries its states' names and colours."""
 
-    model: HMM
+    model: Model
     states: pl.DataFrame
     """`state` (from 1), `name`, `colour` and `reason`."""
 
 
 def name(
-    model: PathLike | HMM, *, segments: PathLike | None = None, annotation: PathLike | None = None
+    model: PathLike | Model, *, segments: PathLike | None = None, annotation: PathLike | None = None
 ) -> NamedStates:
     """Name each state by rule.
 
@@ -42,7 +42,7 @@ def name(
         segments, annotation: Segments of that model, and genes. Together they settle and check
             the names of promoters and transcribed states.
     """
-    if not isinstance(model, HMM):
+    if not isinstance(model, Model):
         model = read_chromatin_model(model)
     if (segments is None) != (annotation is None):
         raise InputError("placing states among genes needs both --segments and --annotation")
@@ -55,7 +55,7 @@ def name(
     return by_rule(model, places_of(enrichment, [found.get(s, "") for s in range(len(own))]))
 
 
-def by_rule(model: HMM, places: Sequence[Place] | None = None) -> NamedStates:
+def by_rule(model: Model, places: Sequence[Place] | None = None) -> NamedStates:
     """The rules' names. States that known regions anchored keep theirs."""
     places = places or [Place()] * model.n_states
     verdicts = judge(Emissions.of(model).probs, model.metadata["marks"], places)
@@ -74,7 +74,7 @@ def by_rule(model: HMM, places: Sequence[Place] | None = None) -> NamedStates:
     return with_names(model, table.with_columns(name=pl.Series(numbered(table["name"].to_list()))))
 
 
-def by_table(model: HMM, path: PathLike) -> NamedStates:
+def by_table(model: Model, path: PathLike) -> NamedStates:
     """The names in an edited states.tsv. Where it gives no colour, the rules do."""
     table = read_state_table(path, model.n_states)
     colours = table["colour"].fill_null(by_rule(model).states["colour"])
@@ -95,7 +95,7 @@ def _state_of(label: str, names: list[str]) -> int | None:
     return number - 1 if number and number <= len(names) else None
 
 
-def with_names(model: HMM, table: pl.DataFrame) -> NamedStates:
+def with_names(model: Model, table: pl.DataFrame) -> NamedStates:
     """The model with the `name` and `colour` in each row of the table."""
     metadata = {**model.metadata, "colours": table["colour"].to_list()}
     return NamedStates(model.replace(names=table["name"].to_list(), metadata=metadata), table)

@@ -68,13 +68,13 @@ def smoothed(
 ) -> HMM:
     """Mixed with the uniform distribution in these shares, so that EM can move every parameter."""
     states = model.n_states
-    return model.with_parameters(
-        {
-            "start": start / states + (1 - start) * model.start,
-            "transitions": transitions / states + (1 - transitions) * model.transitions,
-            "probs": emission / 2 + (1 - emission) * model.emission.probs,
-        }
-    )
+    changes = {
+        "start": start / states + (1 - start) * model.start,
+        "transitions": transitions / states + (1 - transitions) * model.transitions,
+    }
+    if isinstance(model.emission, Bernoulli):
+        changes["probs"] = emission / 2 + (1 - emission) * model.emission.probs
+    return model.with_parameters(changes)
 
 
 def _share_out(probabilities: Floats, kept: np.ndarray) -> Floats:

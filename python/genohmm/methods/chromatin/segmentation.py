@@ -16,8 +16,9 @@ from genohmm.io.binary import BinaryMarks, MarkedChromosome
 from genohmm.io.chromhmm_model import read_chromatin_model, state_names
 from genohmm.io.state_notes import read_notes
 from genohmm.methods.chromatin.inputs import MarkSource, placed_marks
+from genohmm.model.base import Model
 from genohmm.model.data import Coded
-from genohmm.model.hmm import HMM
+from genohmm.model.emissions.exposed import ExposedCounts
 from genohmm.progress import Progress, silent
 
 if TYPE_CHECKING:
@@ -48,7 +49,7 @@ class Segments:
 class Segmentation:
     """A model, the marks that it was applied to, and the segments that it gave."""
 
-    model: HMM
+    model: Model
     data: BinaryMarks
     chromosomes: Sequence[Segments]
     log_likelihood: float
@@ -91,7 +92,7 @@ class Segmentation:
 
 
 def segment(
-    model: str | os.PathLike[str] | HMM,
+    model: str | os.PathLike[str] | Model,
     binary_dir: MarkSource,
     *,
     bin_size: int | None = None,
@@ -114,11 +115,12 @@ def segment(
         labels: A file of state and label. State 1 with the label TssA is then named 1_TssA.
         colours: A file of state and r,g,b.
     """
-    if not isinstance(model, HMM):
+    if not isinstance(model, Model):
         model = read_chromatin_model(model)
     if "marks" not in (model.metadata or {}):
         raise InputError('a chromatin model names its marks in metadata["marks"]')
-    data, bin_size = placed_marks(binary_dir, bin_size, chrom_sizes, model.metadata.get("bin_size"))
+    counts, own_size = isinstance(model.emission, ExposedCounts), model.metadata.get("bin_size")
+    data, bin_size = placed_marks(binary_dir, bin_size, chrom_sizes, own_size, counts)
     model = model.replace(metadata={**model.metadata, "bin_size": bin_size})
     if names is not None:
         from genohmm.methods.chromatin.naming import by_table
@@ -129,8 +131,8 @@ def segment(
 
 
 def _annotated(
-    model: HMM, labels: str | os.PathLike[str] | None, colours: str | os.PathLike[str] | None
-) -> HMM:
+    model: Model, labels: str | os.PathLike[str] | None, colours: str | os.PathLike[str] | None
+) -> Model:
     names = state_names(model)
     if labels is not None:
         notes = enumerate(read_notes(Path(labels), "label", names), 1)
@@ -147,12 +149,12 @@ def _annotated(
     return model
 
 
-def decode(model: HMM, data: BinaryMarks, progress: Progress = silent) -> Segmentation:
+def decode(model: Model, data: BinaryMarks, progress: Progress = silent) -> Segmentation:
     """`segment` for marks that are already checked and in the model's order."""
     bin_size = model.metadata["bin_size"]
     chromosomes: list[Segments] = []
     log_likelihood = 0.0
-    batches = [[part.bins for part in batch] for batch in _batches(data.chromosomes)]
+    batches = [[part.observations for part in batch] for batch in _batches(data.chromosomes)]
     progress("Segmenting", 0)
     try:
         found = chain.from_iterable(each_batch(_state_runs, model, batches))
@@ -205,7 +207,7 @@ class _StateRuns(NamedTuple):
     log_likelihood: float
 
 
-def _state_runs(model: HMM, sequences: list[Coded]) -> list[_StateRuns]:
+def _state_runs(model: Model, sequences: list[Coded | NDArray[np.int32]]) -> list[_StateRuns]:
     found = []
     for states, probability, score in model.decode(sequences):
         edges = np.append(_run_starts(states), len(states))

@@ -26,8 +26,8 @@ from genohmm.io.sample_sheet import Library
 from genohmm.methods.chromatin.binarization import Binarization
 from genohmm.methods.chromatin.read_evidence import Span, compare_reads, replicates_of
 from genohmm.methods.chromatin.workflow import KEPT, MODEL, Reading, genes_on
+from genohmm.model.base import Model
 from genohmm.model.checks import number
-from genohmm.model.hmm import HMM
 from genohmm.progress import Progress, silent
 from genohmm.signal.discoveries import discovery_rates, expected_false
 from genohmm.signal.landmarks import nearest_genes
@@ -47,7 +47,7 @@ class Changes:
     """`mark`, `replicates_A`, `replicates_B`, B's `relative_depth` and the `dispersion`."""
     sides: dict[str, list[str]]
     """The samples of A and of B, by the names that they were asked for."""
-    model: HMM
+    model: Model
     bases: int
     """That were compared."""
 
@@ -147,14 +147,17 @@ def _common_spans(
 
 
 def _regions(
-    model: HMM,
+    model: Model,
     sides: list[list[MarkedChromosome]],
     reads_differ: NDArray[np.float32],
     cause: NDArray[np.int32],
 ) -> pl.DataFrame:
     """The runs of probably changed bins that have one pair of states, in bins and numbers."""
     bins = np.flatnonzero(reads_differ > _EXTENT)
-    a, b = (np.mean([model.posterior(part.bins)[bins] for part in side], axis=0) for side in sides)
+    a, b = (
+        np.mean([model.posterior(part.observations)[bins] for part in side], axis=0)
+        for side in sides
+    )
     pair, probability = np.full(len(cause), -1), np.zeros(len(cause))
     probability[bins] = reads_differ[bins] * (1 - np.einsum("tk,tk->t", a, b)).clip(0)
     ours, theirs = a.argmax(axis=1), b.argmax(axis=1)
@@ -176,7 +179,7 @@ def _regions(
 
 
 def _described(
-    regions: pl.DataFrame, model: HMM, marks: pl.Series, sides: tuple[str, str]
+    regions: pl.DataFrame, model: Model, marks: pl.Series, sides: tuple[str, str]
 ) -> pl.DataFrame:
     names, posterior = pl.Series(state_names(model)), regions["posterior"].to_numpy()
     return regions.select(

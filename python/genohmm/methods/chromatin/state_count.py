@@ -214,7 +214,7 @@ def _agreement(model: Model, other: Model, data: Data) -> Floats:
     """
     from scipy.optimize import linear_sum_assignment
 
-    ours, theirs = (each.smooth(data)[0] for each in (model, other))
+    ours, theirs = (each.posterior(replace(data, is_list=False)) for each in (model, other))
     norms = [np.sqrt(np.einsum("tk,tk->k", each, each)) for each in (ours, theirs)]
     cosines: Floats = ours.T @ theirs / np.outer(*norms).clip(1e-300)
     paired: Floats = cosines[linear_sum_assignment(cosines, maximize=True)].clip(max=1)

@@ -29,8 +29,8 @@ from genohmm.methods.chromatin.quality import complaints, mark_quality
 from genohmm.methods.chromatin.segmentation import Segmentation, decode, segment
 from genohmm.methods.chromatin.sequenced import Sequenced
 from genohmm.methods.chromatin.state_count import FEWEST_BINS, recurrence_of
+from genohmm.model.base import Model
 from genohmm.model.checks import Floats, whole_number
-from genohmm.model.hmm import HMM
 from genohmm.progress import Progress, silent
 
 PathLike = str | os.PathLike[str]
@@ -193,7 +193,7 @@ def _absolute(path: PathLike | None) -> Path | None:
 
 def _given_model(
     model: PathLike | None, names: PathLike | None, folder: PathLike | None
-) -> HMM | None:
+) -> Model | None:
     """Edited names fit only the model that they were written for, so none is learned for them."""
     if names and not model:
         places = [Path(place) / MODEL for place in (Path(names).parent, folder) if place]
