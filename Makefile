@@ -17,7 +17,7 @@ lint: .venv/installed .venv/group-test .venv/group-lint
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
-	$(BIN)/python -m mypy.stubtest genohmm._core
+	$(BIN)/python .ci/check_stubs.py
 	cargo fmt --check
 	cargo clippy --release --workspace --all-targets --locked --quiet -- --deny warnings
 

@@ -94,7 +94,7 @@ def time_selection() -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
+    parser.add_argument("folder", type=Path, nargs="?", default=Path("target/bench/models"))
     parser.add_argument(
         "cases", nargs="*", help=f"of {', '.join(CASES)} and select; by default all"
     )

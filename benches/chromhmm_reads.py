@@ -119,7 +119,7 @@ def simulate_annotations() -> None:
     genes.write_csv("genes.txt", separator="\t")
 
 
-def main(folder: str, *cases: str) -> None:
+def main(folder: str = "target/bench/reads", *cases: str) -> None:
     for name in ("coords", "out"):
         Path(folder, name).mkdir(parents=True, exist_ok=True)
     os.chdir(folder)

@@ -115,6 +115,15 @@ def test_a_state_that_underflows_can_win_later():
     np.testing.assert_allclose(model.posterior(x), np.tile([0.1, 0.9], (len(x), 1)), atol=1e-9)
 
 
+@pytest.mark.parametrize("start", [1e-70, 1e-139, 1e-200, 5e-324])
+@pytest.mark.parametrize("topology", ["sticky", "frozen", "tiny"])
+@pytest.mark.parametrize("first", [0, 11, 15, 40, 60])
+def test_a_tiny_start_probability(start, topology, first):
+    model = random_model("Gaussian", 2, topology)
+    model = model.replace(start=[1, start], emission=gh.Gaussian([0, 20], [1, 1]))
+    assert_matches_recursions(model, np.array([first, 20, 20, 20, 20, 0, 20.0]))
+
+
 def test_a_thousand_marks_whose_densities_underflow():
     random = np.random.default_rng(1)
     probs = random.uniform(0.3, 0.7, 1000) + random.normal(0, 0.01, (4, 1000))

@@ -32,7 +32,7 @@ def _values(coordinates: Floats, domain: Domain) -> Floats:
         case Domain.REAL:
             return coordinates
         case Domain.POSITIVE:
-            return np.exp(coordinates.clip(-600, 600))
+            return np.asarray(np.exp(coordinates.clip(-600, 600)))
         case Domain.PROBABILITY:
             return np.asarray(np.sin(coordinates) ** 2)
         case _:

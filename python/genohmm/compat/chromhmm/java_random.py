@@ -31,4 +31,4 @@ class JavaRandom:
 
     def _bits(self, count: int) -> int:
         self._state = (self._state * _MULTIPLIER + 11) % (1 << _STATE_BITS)
-        return self._state >> (_STATE_BITS - count)
+        return int(self._state >> (_STATE_BITS - count))

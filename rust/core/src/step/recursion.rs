@@ -6,6 +6,9 @@ use crate::infer::arithmetic::{Arithmetic, LEAST_POSTERIOR, LEAST_TRUSTED, Mode,
 use crate::infer::plan::Batch;
 use crate::simd::*;
 
+/// No product of this and a transition underflows.
+const LEAST_FORWARD: f64 = 1e-220;
+
 /// The transitions after each step of a batch. Methods must be `#[inline(always)]`.
 pub trait Moves {
     /// Whether a state can become too unlikely for scaled arithmetic.
@@ -49,9 +52,11 @@ pub fn forward<S: Simd, A: Arithmetic>(
         &mut trellis.scratch[..k]
     };
     let mut trust = Trust::new(simd);
-    for (predicted, entry) in predicted.iter_mut().zip(&trellis.entry) {
-        *predicted = A::of_log(simd, entry.load(simd)).into();
-        trust.watch(predicted.load(simd));
+    for state in 0..k {
+        let entry = A::of_log(simd, trellis.entry[state].load(simd));
+        predicted[state] = entry.into();
+        // A tiny start probability is no worse than a tiny emission, if their product is in range.
+        trust.watch(entry * trellis.emissions[state].load(simd) * (LEAST_TRUSTED / LEAST_FORWARD));
     }
     let norms = at_least(&mut trellis.norms, batch.steps);
     let inverses = at_least(&mut trellis.inverse_norms, batch.steps);
