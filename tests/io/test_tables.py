@@ -113,3 +113,44 @@ def test_written_names_cannot_act_as_formulas(tmp_path):
     table = pl.DataFrame({"=a": ["=1+1", "-", "+cmd", None], "x": [-1.5, 2.0, None, 0.0]})
     write_table(tmp_path / "t.tsv", table)
     assert (tmp_path / "t.tsv").read_text() == "'=a\tx\n'=1+1\t-1.5\n-\t2.0\n'+cmd\tNA\nNA\t0.0\n"
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        "c\t5\t1.5\tx",
+        "",
+        "#c\t5\t1.5\tx",
+        "track name=x",
+        '"c"\t5\t1.5\tx',
+        " c \t 5 \t1.5 \tx",
+        "NA\t5\tNA\tx",
+        "c\t5\t\tx",
+        "c\t5\tnan\tx",
+        "c\t5\tinf\tx",
+        "c\t1e+05\t1,5\tx",
+        "c\tNA\t1.5\tx",
+        "c\t5",
+        "c\t5\t1.5\tx\ty",
+    ],
+)
+@pytest.mark.parametrize("header", ["", "# title\nchrom\tpos\tvalue\tnote\n"])
+def test_large_tables_are_read_as_small_ones_are(tmp_path, monkeypatch, header, odd):
+    columns = {
+        "chrom": Column(str, position=0),
+        "pos": Column(int, position=1),
+        "value": Column(float, position=2, nullable=True),
+    }
+    rows = "c\t1\t0.5\tx\n" * 5
+    (path := tmp_path / "t.tsv").write_text(f"{header}{rows}{odd}\n{rows}")
+
+    def outcome():
+        try:
+            return read_table(path, columns).rows()
+        except InputError as error:
+            return str(error)
+
+    expected = outcome()
+    monkeypatch.setattr("genohmm.io.plain_rows._LEAST_BYTES", 0)
+    monkeypatch.setattr("genohmm.io.plain_rows._BATCH_ROWS", 2)
+    assert outcome() == expected

@@ -21,6 +21,10 @@ NAME = Column(str, ("name", "state"), position=3, optional=True)
 SCORE = Column(float, position=4, optional=True)
 STRAND = Column(str, position=5, optional=True)
 
+_MOST_SLICES = 1000
+
+OVERLAPS = (pl.col("chrom") == pl.col("chrom").shift()) & (pl.col("start") < pl.col("end").shift())
+"""Whether an interval starts before the end of the one in the row above."""
 POSTERIOR_SCORE = (1000 * pl.col("posterior")).round().cast(pl.Int64).alias("score")
 """BED's score, from a column of probabilities."""
 
@@ -35,6 +39,16 @@ def read_bed(path: str | os.PathLike[str], **more: Column) -> pl.DataFrame:
     return intervals.sort("chrom", "start", "end", maintain_order=True)
 
 
+def group_chromosomes(rows: pl.DataFrame) -> pl.DataFrame:
+    """A stable sort by `chrom`, which costs next to nothing if each one's rows are together."""
+    runs = rows["chrom"].rle().struct.unnest()
+    if not 0 < runs.height <= _MOST_SLICES:
+        return rows.sort("chrom", maintain_order=True)
+    runs = runs.with_columns(first=pl.col("len").cum_sum() - pl.col("len"))
+    places = runs.sort("value", maintain_order=True).select("first", "len")
+    return pl.concat([rows.slice(*place) for place in places.rows()])
+
+
 def check_intervals(path: str | os.PathLike[str], intervals: pl.DataFrame) -> None:
     """Refuse a negative start, and an end before the start."""
     start, end = pl.col("start"), pl.col("end")
@@ -44,9 +58,7 @@ def check_intervals(path: str | os.PathLike[str], intervals: pl.DataFrame) -> No
 
 def check_disjoint(path: str | os.PathLike[str], intervals: pl.DataFrame) -> None:
     """Refuse sorted intervals that overlap."""
-    chrom = pl.col("chrom")
-    overlaps = (chrom == chrom.shift()) & (pl.col("start") < pl.col("end").shift())
-    refuse_rows(path, intervals, overlaps, "{chrom}:{start}-{end} overlaps another interval")
+    refuse_rows(path, intervals, OVERLAPS, "{chrom}:{start}-{end} overlaps another interval")
 
 
 def on_genome(

@@ -157,7 +157,7 @@ def _bin_size(path: Path, track: Track) -> int:
     widths, steps = ends - starts, np.diff(starts, append=0)
     widest = widths.max()
     widths[lasts] = steps[lasts] = 0
-    size = int(np.gcd(np.gcd.reduce(widths), np.gcd.reduce(steps)) or widest)
+    size = int(np.gcd.reduce(pl.Series(np.append(widths, steps)).unique().to_numpy()) or widest)
     if size < _SMALLEST_TRACK_BIN:
         cause = "its intervals are not bins of one size; give reads, or their counts in bins"
         raise InputError.at(path, f"{cause} (0-based, half-open), rather than coverage")

@@ -10,7 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from genohmm.errors import InputError
-from genohmm.io.intervals import CHROM
+from genohmm.io.intervals import CHROM, group_chromosomes
 from genohmm.io.layout import find_header
 from genohmm.io.tables import Column, read_table
 from genohmm.io.text import TextFile, refuse_rows
@@ -92,7 +92,7 @@ def read_probes(path: str | os.PathLike[str], columns: Sequence[str] | None = No
         if rows[key].null_count() == rows.height:
             raise InputError.at(path, f"the column {name} has no values")
     rows = _placed(file, rows, first=1 if header & {"pos", "position"} else 0)
-    rows = _sorted(rows, ties=[*arrays, "sequence"])
+    rows = _sorted(group_chromosomes(rows), ties=[*arrays, "sequence"])
     values: NDArray[Any] = rows.select(list(arrays)).to_numpy(order="c", writable=True)
     return Probes(rows.select("chrom", "start", "strand", "sequence", "line"), values, names)
 
@@ -103,10 +103,12 @@ def _placed(file: TextFile, rows: pl.DataFrame, first: int) -> pl.DataFrame:
         refuse_rows(file, rows, chrom.is_null(), "the chromosome is empty")
     refuse_rows(file, rows, pos < 0, "the position, {pos}, is negative")
     refuse_rows(file, rows, pos > _MAX_POSITION, "the position, {pos:,}, is past any chromosome")
-    refuse_rows(file, rows, ~strand.is_in(list(_STRANDS)), "the strand, {strand!r}, is not + or -")
+    if has_strands := rows["strand"].null_count() < rows.height:
+        unknown = ~strand.is_in(list(_STRANDS))
+        refuse_rows(file, rows, unknown, "the strand, {strand!r}, is not + or -")
     return rows.with_columns(
         chrom.fill_null(UNNAMED_CHROMOSOME),
-        strand.fill_null(".").replace(_STRANDS),
+        strand.fill_null(".").replace(_STRANDS) if has_strands else pl.lit(".").alias("strand"),
         pl.col("sequence").str.to_uppercase(),
         # A table that has a position 0 can only count from there.
         start=pos - pos.min().clip(upper_bound=first),

@@ -8,12 +8,12 @@ import polars as pl
 
 from genohmm.errors import InputError
 from genohmm.io.layout import Column, Layout, find_layout, split, unquoted
+from genohmm.io.plain_rows import TYPES, plain_batches
 from genohmm.io.spreadsheet import FORMULA, as_text
 from genohmm.io.text import TextFile, refuse_rows
 
 __all__ = ["Column", "parse_numbers", "read_table", "table_batches", "write_table"]
 
-_TYPES = {str: pl.String(), int: pl.Int64(), float: pl.Float64()}
 _MISSING_NUMBERS = ["", ".", "na", "n/a", "#n/a", "nan", "null", "none"]
 _MAYBE_THOUSANDS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 
@@ -24,7 +24,7 @@ def read_table(path: str | os.PathLike[str], columns: Mapping[str, Column]) -> p
     Fields may be separated by tabs, semicolons, commas or spaces, and be quoted. Missing values
     are null; so is all of an optional column that the file lacks.
     """
-    schema = {name: _TYPES[column.kind] for name, column in columns.items()}
+    schema = {name: TYPES[column.kind] for name, column in columns.items()}
     empty = pl.DataFrame(schema={**schema, "line": pl.get_index_type()})
     return pl.concat([empty, *table_batches(path, columns)])
 
@@ -36,7 +36,10 @@ def table_batches(
     file = path if isinstance(path, TextFile) else TextFile(path)
     layout = find_layout(file, columns)
     numbers = {name: _NumberParser(file.path, name, column) for name, column in columns.items()}
-    for lines in file.batches(split(layout.separator, quoted=False), after=layout.preamble):
+    done = yield from plain_batches(file, layout, columns)
+    if done is None:
+        return
+    for lines in file.batches(split(layout.separator, quoted=False), after=done):
         fields = _fields(file.path, lines, layout, columns)
         yield fields.with_columns(
             _text(file.path, fields, name, column) if column.kind is str else numbers[name](fields)
@@ -110,7 +113,7 @@ class _NumberParser:
 
     def __call__(self, fields: pl.DataFrame) -> pl.Series:
         text = fields[self.name]
-        numbers = text.cast(_TYPES[self.column.kind], strict=False)
+        numbers = text.cast(TYPES[self.column.kind], strict=False)
         odd = (text.is_not_null() & ~numbers.is_finite().fill_null(False)).arg_true()
         if odd.is_empty():
             return numbers

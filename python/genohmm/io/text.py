@@ -26,11 +26,11 @@ class TextFile:
         self.path = Path(path)
         with self._reading():
             # polars would read a folder's files, and a pipe can be read only once.
-            source = self.path.absolute() if self.path.is_file() else self.path.read_bytes()
+            self.source = self.path.absolute() if self.path.is_file() else self.path.read_bytes()
         text = pl.col("text")
         self._lines = (
             pl.scan_lines(
-                source, name="text", row_index_name="line", row_index_offset=1, glob=False
+                self.source, name="text", row_index_name="line", row_index_offset=1, glob=False
             )
             .with_columns(text.str.strip_prefix("\N{BYTE ORDER MARK}"))
             .filter(~text.str.contains(f"{_BLANK}|{_BROWSER_LINE}"))

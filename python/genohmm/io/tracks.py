@@ -7,7 +7,13 @@ import polars as pl
 
 from genohmm.errors import InputError
 from genohmm.io.bigwig import bigwig_sizes, is_bigwig, read_bigwig
-from genohmm.io.intervals import INTERVAL, check_disjoint, check_intervals
+from genohmm.io.intervals import (
+    INTERVAL,
+    OVERLAPS,
+    check_disjoint,
+    check_intervals,
+    group_chromosomes,
+)
 from genohmm.io.tables import Column, read_table
 from genohmm.io.text import TextFile
 from genohmm.io.wiggle import is_wiggle, read_wiggle
@@ -43,7 +49,8 @@ def read_track(path: str | os.PathLike[str], *, lines: bool = False) -> Track:
         track = Track(pl.concat([pl.DataFrame(schema=_SCHEMA), *parts]), sizes, True)
     else:
         table = _read_text(TextFile(path))
-        ends = table.group_by("chrom", maintain_order=True).agg(pl.col("end").max())
+        lasts = table["chrom"].rle().struct.field("len").cum_sum() - 1
+        ends = table.select("chrom", "end")[lasts]
         track = Track(table if lines else table.drop("line"), dict(ends.rows()), False)
     if track.table.is_empty():
         raise InputError.at(path, "the track has no values")
@@ -54,6 +61,8 @@ def _read_text(file: TextFile) -> pl.DataFrame:
     rows = read_wiggle(file) if is_wiggle(file) else read_table(file, INTERVAL | {"value": _VALUE})
     check_intervals(file, rows)
     rows = rows.filter(pl.col("value").is_not_null(), pl.col("start") < pl.col("end"))
-    rows = rows.sort("chrom", "start", maintain_order=True)
-    check_disjoint(file, rows)
+    rows = group_chromosomes(rows)
+    if rows.select(OVERLAPS.any()).item():
+        rows = rows.sort("chrom", "start", maintain_order=True)
+        check_disjoint(file, rows)
     return rows.select(*_SCHEMA.names(), "line")

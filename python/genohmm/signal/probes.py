@@ -40,9 +40,10 @@ def _stretched(ranked: Floats, length: int) -> Floats:
 
 def mean_of_arrays(values: Floats) -> Floats:
     """Each probe's mean over the arrays that measured it; NaN if none did."""
-    measured = ~np.isnan(values)
+    means: Floats = np.einsum("pa->p", values) / values.shape[1]
+    partial = values[gaps := np.isnan(means)]
     with np.errstate(invalid="ignore"):
-        means: Floats = values.sum(axis=1, where=measured) / measured.sum(axis=1)
+        means[gaps] = np.nansum(partial, axis=1) / (~np.isnan(partial)).sum(axis=1)
     return means
 
 

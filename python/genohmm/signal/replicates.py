@@ -9,7 +9,7 @@ from genohmm.model.checks import Floats
 from genohmm.signal.regions import Runs
 
 _POOLED_READS = 50  # of the shallowest library in a pool of bins, whose ratios are then precise
-_FEWEST_POOLS = 10
+_FEWEST_POOLS, _MOST_POOLS = 10, 100_000
 _AGREEMENT = np.log(1.5)
 _NEIGHBOURS = 10  # bins over which the noise of replicates may be correlated
 _DISPERSIONS = (1e-6, 100.0)
@@ -22,7 +22,9 @@ def scale_factors(counts: NDArray[np.int32]) -> Floats:
     """
     depths = counts.sum(axis=1)
     reads = np.cumsum(counts.sum(axis=0))
-    targets = np.arange(0, reads[-1], _POOLED_READS * reads[-1] / depths.min())
+    targets = np.arange(
+        0, reads[-1], reads[-1] * max(_POOLED_READS / depths.min(), 1 / _MOST_POOLS)
+    )
     pools = np.add.reduceat(counts, np.unique(reads.searchsorted(targets, "right")), 1, np.int64)
     if (complete := pools[:, pools.all(axis=0)]).shape[1] >= _FEWEST_POOLS:
         ratios = _centred(np.log(complete))

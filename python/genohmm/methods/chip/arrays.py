@@ -59,11 +59,11 @@ def contrast(logs: Floats, treated: int) -> Contrast:
 def moments(values: Floats) -> tuple[Floats, Floats, Floats]:
     """Each probe's mean, sum of squares about it, and number of values."""
     means = mean_of_arrays(values)
-    squares, counts = np.zeros(len(values)), np.zeros(len(values))
-    for column in values.T:
-        square = (column - means) ** 2
-        squares += np.fmax(square, 0)
-        counts += square >= 0
+    deviations = values - means[:, None]
+    squares = np.einsum("pa,pa->p", deviations, deviations)
+    counts = np.full(len(values), float(values.shape[1]))
+    partial = deviations[gaps := np.isnan(squares)]
+    squares[gaps], counts[gaps] = np.nansum(partial**2, axis=1), (~np.isnan(partial)).sum(axis=1)
     return means, squares, counts
 
 

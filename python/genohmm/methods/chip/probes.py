@@ -26,7 +26,7 @@ from genohmm.signal.regions import Runs, true_runs
 from genohmm.signal.sampling import sample_windows
 
 _FEWEST_PROBES = 20
-_TRAINING_PROBES = 500_000
+_TRAINING_PROBES = 250_000
 _SCALE = 0.6745 / np.log(3)  # of the logistic distribution with the quartiles of N(0, 1)
 _STRONG = 2.5  # times the least effect
 _SITE_BASES, _BASES_BETWEEN_SITES = 500, 100_000  # what the prior expects
@@ -54,7 +54,7 @@ def call_probes(
     given = read_probes(path, treatment + control + mismatch)
     probes = unstranded(without_nearby_copies(given, repeat_distance))
     loci, values = probe_loci(probes.table), probes.values[:, :arrays]
-    if (~np.isnan(values)).sum(axis=0).min() < _FEWEST_PROBES:
+    if min(np.count_nonzero(~np.isnan(column)) for column in values.T) < _FEWEST_PROBES:
         raise InputError.at(path, f"each array needs at least {_FEWEST_PROBES} probes with a value")
 
     progress("Fitting", 0)
