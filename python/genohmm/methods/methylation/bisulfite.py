@@ -31,7 +31,8 @@ _IS_METHYLATED = np.array([[0, 0], [1, 1], [1, 0], [0, 1]], bool)  # by state an
 _START = (0.45, 0.45, 0.05, 0.05)
 _REACH = 10_000  # bases without a CpG that end a segment and a sequence
 _TRAINING_SITES = 300_000
-_TOLERANCE = 0.1
+_TOLERANCE = 1e-5  # nats a site
+_ROUGH_PASSES = 10
 # Bases in a step, relative to the median gap: from distance alone to one step for each CpG.
 _SPACINGS = (1 / 8, 1 / 2, 2, 8, 128)
 _BLOCK_ROWS = 1 << 14
@@ -90,7 +91,7 @@ def _fit_fixed(emission: Binomial, counts: NDArray[np.int32], windows: Runs) -> 
     return fit_em(
         HMM(_START, sticky(4), emission, names=STATES),
         counts.reshape(-1, 2, 2),
-        tol=_TOLERANCE,
+        tol=_TOLERANCE * len(counts),
         lengths=windows.lengths,
         constraints=Constraints(fixed=["emission"]),
         prior=_PRIOR,
@@ -98,16 +99,16 @@ def _fit_fixed(emission: Binomial, counts: NDArray[np.int32], windows: Runs) -> 
 
 
 def _fit_mixture(counts: Coded, loci: Loci, windows: Runs) -> tuple[Fit[HMM], LevelMixture, float]:
-    """Levels at the median spacing; then the spacing that fits best; then both again."""
+    """Rough levels at the median spacing; then the spacing that fits best; then both again."""
     starts = loci.starts[windows.positions()]
     usual = float(np.median(np.diff(starts))) if len(starts) > len(windows.first) else 1.0
 
-    def climb(model: HMM, x: NDArray[np.generic], spacing: float) -> Fit[HMM]:
+    def climb(model: HMM, x: NDArray[np.generic], spacing: float, passes: int = 200) -> Fit[HMM]:
         data = model.prepare(x, windows.lengths, positions=chain_positions(starts, spacing))
-        return fit_em(model, data, tol=_TOLERANCE, prior=_PRIOR)
+        return fit_em(model, data, passes, _TOLERANCE * len(starts), prior=_PRIOR)
 
     first = HMM(_START, sticky(4), LevelMixture.starting(counts.rows), names=STATES)
-    mixture = climb(first, counts.codes, usual).model.emission
+    mixture = climb(first, counts.codes, usual, _ROUGH_PASSES).model.emission
     emissions, frozen = mixture.log_densities(counts.codes), first.replace(emission=Precomputed())
     fits = {usual * ratio: climb(frozen, emissions, usual * ratio) for ratio in _SPACINGS}
     spacing = max(fits, key=lambda spacing: fits[spacing].log_likelihood)

@@ -14,6 +14,7 @@ LOW_LEVELS = np.array([0.001, 0.004, 0.01, 0.02, 0.04, 0.07, 0.11, 0.16, 0.23, 0
 """The shares that an unmethylated strand can show. Those of a methylated one are 1 minus these."""
 
 _PSEUDO_SITES = 0.1  # keeps a level that the training sites lack possible elsewhere
+_INNER_UPDATES = 6  # of the weights, which move slowly and cost less than a pass
 _LEAST_LOG = -300.0  # relative to a strand's best level; a product of two stays above zero
 
 
@@ -79,6 +80,12 @@ class LevelMixture(TabulatedEmission):
         return logs
 
     def refit(self, weights: Floats) -> Self:
+        mixture = self
+        for _ in range(_INNER_UPDATES):
+            mixture = mixture._updated(weights)
+        return mixture
+
+    def _updated(self, weights: Floats) -> Self:
         # The states in which the upper strand, the lower strand or both are low, and high.
         drawn_in = ([3, 2], [2, 3], [0, 1])
         sites = sum(
