@@ -19,8 +19,9 @@ from genohmm.signal.binarization import Threshold, call_bins
 from genohmm.signal.regions import true_runs
 
 DATA = Path(os.environ["GENOHMM_DATA"]) / "chip_seq"
-SEEDS = (1, 2, 3)
+SEEDS = (2, 3)
 REMOVED_SHARE = 0.3
+LONG_BINS = 10
 
 
 def border_coverage():
@@ -80,34 +81,38 @@ def run_on(samples, folder):
     return folder / "out"
 
 
-def changes_between(one, other):
-    with tempfile.TemporaryDirectory() as folder:
-        return chromatin.changes(run_on({"A": one, "B": other}, Path(folder)), "A", "B")
+def without_some(mark, seen, sample, rng):
+    """`sample` with background counts in some of the regions where `seen` has the mark."""
+    regions = enriched_regions(seen[mark], seen["Input"])
+    count = len(regions.first)
+    chosen = regions.select(rng.permutation(count) < REMOVED_SHARE * count)
+    background, counts = np.delete(sample[mark], regions.positions()), sample[mark].copy()
+    counts[chosen.positions()] = rng.choice(background, chosen.lengths.sum())
+    return chosen, sample | {mark: counts}
 
 
 def change_rates(name, full, seed):
-    """Thinning each bin's count is drawing reads at random."""
+    """Thinning each bin's count is drawing reads at random. All samples share one run."""
     rng = np.random.default_rng(seed)
     half, quarter = ({m: rng.binomial(c, p) for m, c in full.items()} for p in (0.5, 0.25))
     rest = {mark: full[mark] - half[mark] for mark in full}
-    halves, depth = changes_between(half, rest), changes_between(full, quarter)
-    print(
-        f"{name}, seed {seed}: halves {halves.changed_share:.3%}, depth {depth.changed_share:.3%}"
-    )
+    samples, removed = {"full": full, "half": half, "rest": rest, "quarter": quarter}, {}
     for mark in ("H3K4me3", "H3K36me3"):
-        for depth, (one, other) in {"full": (full, full), "halves": (half, rest)}.items():
-            regions = enriched_regions(one[mark], one["Input"])
-            count = len(regions.first)
-            chosen = regions.select(rng.permutation(count) < REMOVED_SHARE * count)
-            background, removed = np.delete(other[mark], regions.positions()), other[mark].copy()
-            removed[chosen.positions()] = rng.choice(background, chosen.lengths.sum())
-            found = changes_between(one, other | {mark: removed}).regions
+        for one, other in (("full", "full"), ("half", "rest")):
+            own = f"{other}_less_{mark}"
+            removed[one, own], samples[own] = without_some(mark, samples[one], samples[other], rng)
+    with tempfile.TemporaryDirectory() as folder:
+        run = run_on(samples, Path(folder))
+        for sides in (("half", "rest"), ("full", "quarter")):
+            print(name, seed, *sides, f"{chromatin.changes(run, *sides).changed_share:.3%} of bins")
+        for sides, chosen in removed.items():
+            found = chromatin.changes(run, *sides).regions
             starts, ends = (found[edge].to_numpy() // 200 for edge in ("start", "end"))
             touches = (starts < chosen.stop[:, None]) & (ends > chosen.first[:, None])
-            print(
-                f"  {mark} removed, {depth}: {touches.any(axis=1).sum()} of {len(touches)} found; "
-                f"{(~touches.any(axis=0)).sum()} of {found.height} calls elsewhere"
-            )
+            hits, strays = touches.any(axis=1), (~touches.any(axis=0)).sum()
+            long = hits[chosen.lengths >= LONG_BINS]
+            tally = f"{hits.sum()} of {len(hits)} found, {long.sum()} of {len(long)} long ones"
+            print(name, seed, *sides, f"{tally}; {strays} calls elsewhere")
 
 
 if __name__ == "__main__":

@@ -122,6 +122,17 @@ def test_genes_of_another_genome_are_refused(command, tmp_path, capsys):
     assert "share no chromosome name" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize("option", [["--emission", "counts"], ["--durations"]])
+def test_other_models_are_named_renamed_and_compared(tmp_path, option):
+    lost = enrichment()
+    lost[0, 7, PROMOTER] = 1
+    command, out = write_experiment(tmp_path, {"S": enrichment(), "T": lost}), tmp_path / "out"
+    assert main([*command, *FOUR, *option]) == 0
+    assert main([*command, "--names", str(out / "states.tsv")]) == 0
+    assert (bin_names(out / "S_4_segments.bed")[:, PROMOTER] == "TssA").mean() > 0.98
+    assert chromatin.changes(out, "S", "T").regions["gene"].unique().to_list() == ["g7"]
+
+
 def test_known_regions_anchor_their_states(command, tmp_path):
     (tmp_path / "known.bed").write_text("chr1\t2000\t3600\tStart\nchr1\t13000\t17000\tSilent\n")
     assert main([*command, *FOUR, "--known", str(tmp_path / "known.bed")]) == 0

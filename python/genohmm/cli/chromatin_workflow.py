@@ -22,6 +22,8 @@ def run(
     *,
     annotation: Path | None = None,
     states: int | Literal["auto"] = "auto",
+    emission: Literal["binary", "counts"] = "binary",
+    durations: Flag = False,
     names: Path | None = None,
     model: Path | None = None,
     known: Path | None = None,
@@ -51,6 +53,10 @@ def run(
         Genes in GTF, GFF3 or BED12, to check the states' names against.
     states
         How many states to learn, or auto for as many as predict held-out bins and recur.
+    emission
+        Model the calls, or the read counts themselves.
+    durations
+        Fit a distribution of lengths to each state, in place of the geometric one.
     names
         An edited states.tsv. It applies to --model, else to the model.json beside it or in --out.
     model
@@ -91,6 +97,8 @@ def run(
         sample_sheet,
         annotation=annotation,
         states=states,
+        emission=emission,
+        durations=durations,
         names=names,
         model=model,
         known=known,
@@ -116,7 +124,7 @@ def name(
     *,
     segments: Path | None = None,
     annotation: Path | None = None,
-    shared: Shared = DEFAULTS,
+    shared: Fitting = FITTING,
 ) -> None:
     """Name and colour a model's states by rule, in a states.tsv that you can edit.
 
@@ -168,7 +176,7 @@ def changes(
     min_fold
         How much some mark's reads must differ, at equal depth.
     max_fdr
-        The greatest estimated share of false regions.
+        The greatest estimated share of regions in which no mark truly differs.
     """
     from genohmm.report.chromatin_changes import write_changes
 

@@ -49,7 +49,7 @@ def _alerts(result: ChromatinRun) -> list[str]:
     if result.sequenced_share < _WHOLE_GENOME:
         alerts.append(
             f"Reads cover only {result.sequenced_share:.1%} of their chromosomes. The rest is "
-            "segmented as unmarked, but stays out of learning, depths and enrichments."
+            "segmented too, but stays out of learning, depths and enrichments."
         )
     return alerts
 

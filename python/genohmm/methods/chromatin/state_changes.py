@@ -27,7 +27,7 @@ from genohmm.methods.chromatin.binarization import Binarization
 from genohmm.methods.chromatin.read_evidence import Span, compare_reads, replicates_of
 from genohmm.methods.chromatin.workflow import KEPT, MODEL, Reading, genes_on
 from genohmm.model.base import Model
-from genohmm.model.checks import number
+from genohmm.model.checks import Floats, number
 from genohmm.progress import Progress, silent
 from genohmm.signal.discoveries import discovery_rates, expected_false
 from genohmm.signal.landmarks import nearest_genes
@@ -154,12 +154,11 @@ def _regions(
 ) -> pl.DataFrame:
     """The runs of probably changed bins that have one pair of states, in bins and numbers."""
     bins = np.flatnonzero(reads_differ > _EXTENT)
-    a, b = (
-        np.mean([model.posterior(part.observations)[bins] for part in side], axis=0)
-        for side in sides
-    )
+    posteriors = [np.array([model.posterior(p.observations)[bins] for p in side]) for side in sides]
+    a, b = (side.mean(axis=0) for side in posteriors)
+    states_differ = 1 - np.einsum("tk,tk->t", a, b) - sum(map(_discord, posteriors)) / 2
     pair, probability = np.full(len(cause), -1), np.zeros(len(cause))
-    probability[bins] = reads_differ[bins] * (1 - np.einsum("tk,tk->t", a, b)).clip(0)
+    probability[bins] = reads_differ[bins] * states_differ.clip(0)
     ours, theirs = a.argmax(axis=1), b.argmax(axis=1)
     is_changed = (probability[bins] > _EXTENT) & (ours != theirs)
     pair[bins] = np.where(is_changed, ours * model.n_states + theirs, -1)
@@ -174,14 +173,22 @@ def _regions(
             "cause": cause[summits],
             # A region is at least as likely to hold a change as its likeliest bin.
             "posterior": probability[summits],
+            "reads_differ": runs.reduce(np.maximum, reads_differ).astype(float),
         }
     )
+
+
+def _discord(posteriors: Floats) -> Floats:
+    """For each bin, the probability that two samples of one side differ in state."""
+    pairs = len(posteriors) * (len(posteriors) - 1)
+    alike = (posteriors.sum(axis=0) ** 2).sum(axis=1) - (posteriors**2).sum(axis=(0, 2))
+    return 1 - alike / pairs if pairs else np.zeros(len(alike))
 
 
 def _described(
     regions: pl.DataFrame, model: Model, marks: pl.Series, sides: tuple[str, str]
 ) -> pl.DataFrame:
-    names, posterior = pl.Series(state_names(model)), regions["posterior"].to_numpy()
+    names, real = pl.Series(state_names(model)), regions["reads_differ"].to_numpy()
     return regions.select(
         "chrom",
         "start",
@@ -190,6 +197,6 @@ def _described(
         state_B=names.gather(regions["pair"] % model.n_states),
         mark=marks.gather(regions["cause"] // 2),
         higher_in=pl.Series(sides).gather(regions["cause"] % 2),
-        posterior=posterior.round(6),
-        fdr=discovery_rates(posterior, expected_false(posterior, posterior)).round(6),
+        posterior=pl.col("posterior").round(6),
+        fdr=discovery_rates(real, expected_false(real, real)).round(6),
     )

@@ -26,7 +26,7 @@ TERMS = {
     "BivFlnk": Term("promoter", "flank of a bivalent promoter", "#e9967a"),
     "TxFlnk": Term("transcribed", "transcribed, near a gene's end", "#32cd32"),
     "Tx": Term("transcribed", "strong transcription", "#008000"),
-    "TxWk": Term("transcribed", "weak transcription", "#006400"),
+    "TxWk": Term("transcribed", "weak transcription", "#7fbf7f"),
     "EnhG": Term("enhancer", "enhancer in a transcribed gene", "#c2e105"),
     "EnhA": Term("enhancer", "active enhancer", "#ffc34d"),
     "Enh": Term("enhancer", "enhancer", "#ffff00"),

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -24,13 +24,14 @@ from genohmm.methods.chromatin.anchoring import anchor, read_known
 from genohmm.methods.chromatin.binarization import Binarization, binarize
 from genohmm.methods.chromatin.enrichment import Enrichment, among_genes
 from genohmm.methods.chromatin.inputs import DEFAULT_BIN_SIZE
-from genohmm.methods.chromatin.learning import learn
+from genohmm.methods.chromatin.learning import LearnedStates, learn
 from genohmm.methods.chromatin.quality import complaints, mark_quality
 from genohmm.methods.chromatin.segmentation import Segmentation, decode, segment
 from genohmm.methods.chromatin.sequenced import Sequenced
 from genohmm.methods.chromatin.state_count import FEWEST_BINS, recurrence_of
 from genohmm.model.base import Model
 from genohmm.model.checks import Floats, whole_number
+from genohmm.model.emissions.exposed import ExposedCounts
 from genohmm.progress import Progress, silent
 
 PathLike = str | os.PathLike[str]
@@ -55,6 +56,7 @@ class Reading:
     center: bool
     peaks: bool
     p_value: float
+    counts: bool
 
     def libraries(self) -> list[Library]:
         return spelled_alike(read_sample_sheet(self.sample_sheet))
@@ -92,6 +94,8 @@ def run(
     *,
     annotation: PathLike | None = None,
     states: int | Literal["auto"] = "auto",
+    emission: Literal["binary", "counts"] = "binary",
+    durations: bool = False,
     names: PathLike | None = None,
     model: PathLike | None = None,
     known: PathLike | None = None,
@@ -118,10 +122,16 @@ def run(
     whole_number("draws", draws, 0, doubt.MAX_DRAWS)
     genes = read_annotation(annotation) if annotation else None
     given = _given_model(model, names, folder)
-    if given and (known or states not in ("auto", given.n_states)):
+    counts = isinstance(given.emission, ExposedCounts) if given else emission == "counts"
+    if given and (
+        states not in ("auto", given.n_states)
+        or (emission == "counts" and not counts)
+        or (durations and not given.durations)
+        or (known and "anchored" not in given.metadata)
+    ):
         raise InputError(
             f"--model and --names use a model of {given.n_states} states as it is; leave them out "
-            "to learn another with --states or --known"
+            "to learn another with --states, --emission, --durations or --known"
         )
     edited = naming.by_table(given, names) if given and names else None
     if bin_size is None:
@@ -139,6 +149,7 @@ def run(
         center=center,
         peaks=peaks,
         p_value=p_value,
+        counts=counts,
     )
     kept = KeptReads(Path(folder) / KEPT) if folder else None
     binned = reading.binarize(kept, progress)
@@ -152,7 +163,15 @@ def run(
     if given:
         result = segment(given, data, drop_extra_marks=True, progress=progress)
     else:
-        result = _learn(data, sequenced, states, known, seed, progress)
+        fit = partial(
+            learn,
+            sequenced.marks(),
+            emission=emission,
+            durations=durations,
+            seed=seed,
+            progress=progress,
+        )
+        result = _learn(fit, data, sequenced, states, known, seed, progress)
     maps = [sequenced.state_map(result, cell) for cell in data.cells]
     bases = np.sum([each.sizes() for each in maps], axis=0)
     enrichment = places = None
@@ -204,6 +223,7 @@ def _given_model(
 
 
 def _learn(
+    fit: Callable[..., LearnedStates],
     data: BinaryMarks,
     sequenced: Sequenced,
     states: int | Literal["auto"],
@@ -212,7 +232,6 @@ def _learn(
     progress: Progress,
 ) -> Segmentation:
     """Learn on the stretches with reads, and segment everything."""
-    fit = partial(learn, sequenced.marks(), seed=seed, progress=progress)
     regions = read_known(known, data, data.bin_size or DEFAULT_BIN_SIZE) if known else None
     learned = fit(states=states)
     if regions:
