@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+import genohmm as gh
 from genohmm.demo.dna import LAMBDA
 from genohmm.io.sequences import read_genome, reverse_complement, write_fasta
 from genohmm.methods import dna
@@ -51,6 +52,31 @@ def drafts(folder: Path) -> None:
         print_row(contigs, seed, ranks, f"{hits.select(SHARE_OF_SPBETA).item():.1%}")
 
 
+def coverage(folder: Path, genomes: int = 100) -> None:
+    """How often 90% intervals hold the truth, with a new model for each simulated genome."""
+    rng = np.random.default_rng(1)
+    # By rising GC content, as `segment` numbers its states.
+    letters = np.array([[0.33, 0.17, 0.17, 0.33], [0.2, 0.3, 0.3, 0.2]])
+    hits: dict[str, list[float]] = {"probs": [], "transitions": []}
+    for seed in range(genomes):
+        leave = rng.uniform(0.001, 0.003, 2)
+        probs = [rng.dirichlet(100 * row, size=4) for row in letters]
+        transitions = [[1 - leave[0], leave[0]], [leave[1], 1 - leave[1]]]
+        truth = gh.HMM(leave[::-1] / leave.sum(), transitions, gh.Markov(probs))
+        write_fasta(folder / "g.fa", [("g", truth.simulate(20_000, seed=seed).observations)])
+        chain = dna.segment(
+            folder / "g.fa", states=2, order=1, gibbs=True, draws=300, chains=1, seed=seed
+        ).chain
+        assert chain is not None
+        for name, shares in hits.items():
+            rows = chain.summary().filter(pl.col("parameter").str.starts_with(name))
+            true = pl.Series(truth.parameters[name].ravel())
+            shares.append(true.is_between(rows["lower"], rows["upper"]).to_numpy().mean())
+    print_header("Parameters", "Intervals that hold the truth", "Standard error")
+    for name, shares in hits.items():
+        print_row(name, f"{np.mean(shares):.1%}", f"{np.std(shares, ddof=1) / genomes**0.5:.1%}")
+
+
 def costs(folder: Path) -> None:
     print_header("Genome", "Options", "States, order", "Regions", "Seconds", "MB")
     for number, (genome, options) in enumerate(
@@ -79,7 +105,7 @@ def costs(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    for part in seeds, drafts, costs:
+    for part in seeds, drafts, coverage, costs:
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             with tempfile.TemporaryDirectory() as name:
                 part(Path(name))
