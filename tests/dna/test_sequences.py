@@ -107,3 +107,26 @@ def test_reverse_complement():
 def test_bad_files_are_refused_with_the_cause(tmp_path, content, cause):
     with pytest.raises(gh.InputError, match=cause):
         read(tmp_path, content)
+
+
+def test_joined_genbank_files_keep_every_record(tmp_path):
+    files = (
+        b"\xef\xbb\xbf" + GENBANK.replace(b"plasmid", name) for name in (b"first__", b"second_")
+    )
+    assert list(letters(read(tmp_path, b"".join(files)))) == ["first__", "second_"]
+
+
+def test_fasta_after_genbank_is_not_passed_over(tmp_path):
+    with pytest.raises(gh.InputError, match="line 8: FASTA among"):
+        read(tmp_path, GENBANK + FASTA)
+
+
+def test_a_long_name_that_runs_into_the_length(tmp_path):
+    locus = b"LOCUS       NODE_1_length_24_cov_7.12424 bp   DNA linear\n"
+    records = read(tmp_path, locus + GENBANK.partition(b"\n")[2])
+    assert letters(records) == {"NODE_1_length_24_cov_7.124": "ACGTACGTACGTNNACGTACGTAC"}
+
+
+def test_a_feature_ends_with_its_record(tmp_path):
+    (record,) = read(tmp_path, GENBANK.replace(b"2..4,10..15", b"20..30,40..50"))
+    assert record.features[0].parts == ((19, 24),)

@@ -22,6 +22,8 @@ SequenceFormat = Literal["fasta", "genbank", "embl"]
 MISSING = -1
 _LETTERS = np.frombuffer(b"ACGTN", dtype=np.uint8)
 _FASTA_WIDTH = 70
+# Prokka runs a long name into the length. An assembler's name repeats it, which shows the border.
+_FUSED_LOCUS = re.compile(r"^LOCUS +(\S*_length_(\d+)_\S*)\2 bp .*")
 _SIGNATURES: dict[SequenceFormat, bytes] = {
     # FASTA may open with comments, or be one bare sequence.
     "fasta": rb"(?i)\A\s*(?:[>;]|[acgtn\s\d]*[acgtn][acgtn\s\d]*\Z)",
@@ -103,8 +105,7 @@ class SequenceFile:
     def _annotated_records(self) -> Iterator[Record]:
         from Bio import BiopythonParserWarning, SeqIO
 
-        text = io.TextIOWrapper(io.BufferedReader(_Bytes(self._file)), "utf-8", errors="replace")
-        entries = SeqIO.parse(text, self.format)  # type: ignore[no-untyped-call]
+        entries = SeqIO.parse(_Lines(self._file, self.path), self.format)  # type: ignore[no-untyped-call]
         while True:
             try:
                 with warnings.catch_warnings():
@@ -129,7 +130,7 @@ class SequenceFile:
             symbols = encode(bytes(entry.seq))
         except InputError as error:
             raise InputError.at(self.path, f"record {name}: {error}") from None
-        features = (_feature_of(feature) for feature in entry.features if feature.location)
+        features = (_feature_of(f, len(symbols)) for f in entry.features if f.location)
         return Record(name, symbols, tuple(feature for feature in features if feature.parts))
 
 
@@ -188,11 +189,30 @@ class _Bytes(io.RawIOBase):
         return len(data)
 
 
-def _feature_of(feature: Any) -> Feature:
+class _Lines(io.TextIOWrapper):
+    """The lines of a GenBank or EMBL file, such that Biopython passes over no record."""
+
+    def __init__(self, file: core.SequenceFile, path: Path) -> None:
+        super().__init__(io.BufferedReader(_Bytes(file)), "utf-8", errors="replace")
+        self._path = path
+        self._number = 0
+
+    def readline(self, size: int = -1, /) -> str:  # type: ignore[override]
+        # Files that were joined keep their byte-order marks.
+        line = super().readline(size).removeprefix("\ufeff")
+        self._number += 1
+        if line.startswith(">"):
+            cause = "FASTA among GenBank or EMBL records; give it as a file of its own"
+            raise InputError.at(self._path, cause, self._number)
+        return _FUSED_LOCUS.sub(r"LOCUS       \1 \2 bp", line) if line[:1] == "L" else line
+
+
+def _feature_of(feature: Any, length: int) -> Feature:
+    # A part with a reference lies on another record.
+    parts = (part for part in feature.location.parts if not part.ref and part.start < length)
     return Feature(
         kind=feature.type,
-        # A part with a reference lies on another record.
-        parts=tuple((int(p.start), int(p.end)) for p in feature.location.parts if not p.ref),
+        parts=tuple((int(part.start), min(int(part.end), length)) for part in parts),
         strand={1: "+", -1: "-"}.get(feature.location.strand, "."),
         qualifiers={key: values[0] for key, values in feature.qualifiers.items() if values},
     )
