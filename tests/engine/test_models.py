@@ -46,11 +46,12 @@ def test_models_save_and_pickle_bit_for_bit(family, tmp_path):
         ("[" * 100_000, "model in JSON was expected"),
         (json.dumps({"version": 1}), "not a genohmm model"),
         (VERSION_1.replace('"version":1', '"version":99'), "needs a newer genohmm"),
+        (VERSION_1.replace('"version":1', '"version":"1"'), "'1' is not a format version"),
         (VERSION_1.replace("0.75", "0.5"), "start must sum to 1"),
         (VERSION_1.replace("Gaussian", "Cauchy"), "no type 'Cauchy'"),
         (VERSION_1.replace("means", "centres"), "damaged"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_bad_model_files(text, message, tmp_path):
     (tmp_path / "m.json").write_text(text)

@@ -79,7 +79,9 @@ def from_document(document: Any) -> Model:
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise InputError("this is JSON, but not a genohmm model")
     version = document.get("version")
-    if version != VERSION:
+    if not isinstance(version, int) or version < 1:
+        raise InputError(f"the model is damaged: {version!r} is not a format version")
+    if version > VERSION:
         raise InputError(
             f"format version {version} needs a newer genohmm; this one reads {VERSION}"
         )
