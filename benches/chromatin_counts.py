@@ -71,7 +71,7 @@ def scores(table, truths, states, emission, seed):
     random = np.random.default_rng(seed)
     libraries = table.drop(PLACE).columns
     thinned = table.with_columns(pl.Series(m, random.binomial(table[m], 0.25)) for m in libraries)
-    full = chromatin.learn(marks_of(table), states=states, emission=emission, seed=seed)
+    full = chromatin.learn(marks_of(table), states=states, emission=emission, starts=8, seed=seed)
     levels = next(iter(full.model.emission.parameters.values()))
     posterior = np.concatenate(full.model.posterior(full.data.sequences))
     for feature, (mark, share) in FEATURES.items():

@@ -21,7 +21,7 @@ _MEANS_A_TABLE = 6
 _SEGMENTS_AN_ENTRY = 10
 _LENGTH_PSEUDO_COUNT = 0.1
 _TRIAL_BINS = 1 << 17
-GAIN_A_BIN = 2e-5
+GAIN_A_BIN = 1e-5
 """Ends a fit. A table's thin tail would take hundreds of passes more to settle."""
 
 
@@ -55,9 +55,9 @@ def fit_lengths(
 
 
 def _freed(duration: Duration, bins: float) -> Duration:
-    """As a table, if that is short and the state's `bins` hold enough segments to fill it."""
-    longest = round(_MEANS_A_TABLE * (duration.mean + 1))
-    if longest > min(_LONGEST_TABLE, bins / duration.mean / _SEGMENTS_AN_ENTRY):
+    """As the longest table that the state's `bins` can fill, if that has room for a tail."""
+    longest = int(min(_LONGEST_TABLE, bins / duration.mean / _SEGMENTS_AN_ENTRY))
+    if longest < _MEANS_A_TABLE * (duration.mean + 1):
         return duration
     # A length that a negative binomial rules out must still be able to grow.
     probabilities = duration.probabilities(longest).clip(1e-4)
