@@ -16,16 +16,24 @@ class InputError(ValueError):
 class ImpossibleDataError(InputError):
     """The model gives the data probability zero. `sequence` and `position` count from 0."""
 
-    def __init__(self, sequence: int, position: int) -> None:
-        super().__init__(sequence, position)
+    def __init__(self, sequence: int, position: int, is_due_to_labels: bool = False) -> None:
+        super().__init__(sequence, position, is_due_to_labels)
         self.sequence = sequence
         self.position = position
+        self.is_due_to_labels = is_due_to_labels
+
+    def moved(self, sequence: int, position: int) -> Self:
+        """The same error at another place, as when a part of the data was solved alone."""
+        return type(self)(sequence, position, self.is_due_to_labels)
 
     def __str__(self) -> str:
-        return (
-            f"the model cannot produce position {self.position} of sequence {self.sequence} "
-            "(counted from 0): no state that can be reached there allows it"
-        )
+        place = f"position {self.position} of sequence {self.sequence} (counted from 0)"
+        if self.is_due_to_labels:
+            return (
+                f"the model cannot produce the labels up to {place}, though it can produce the "
+                "observations; correct the labels there, or set them to -1 for unknown"
+            )
+        return f"the model cannot produce {place}: no state that can be reached there allows it"
 
 
 class InputWarning(UserWarning):

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -63,3 +65,29 @@ def test_a_drawing_names_every_node():
 def test_refusals(change, message):
     with pytest.raises(gh.InputError, match=message):
         change(three_states().path("a", "b", "c", "a")).build(COIN)
+
+
+@pytest.mark.parametrize("kind", [lambda hmm: hmm, gh.HSMM.from_hmm], ids=["HMM", "HSMM"])
+@pytest.mark.parametrize(
+    "call",
+    [
+        gh.fit_em,
+        partial(gh.fit_em, conditional=True),
+        gh.fit_gibbs,
+        gh.HMM.posterior,
+        gh.HMM.class_posterior,
+        gh.HMM.decode,
+        gh.HMM.viterbi,
+        gh.HMM.best_labelling,
+        gh.HMM.sample_paths,
+    ],
+)
+def test_labels_against_the_arrows_are_named_as_the_cause(kind, call):
+    ring = three_states().path("a", "a", "b", "b", "c", "c", "a")
+    model = kind(ring.build(gh.Categorical([[0.5, 0.5, 0]]))[0])
+    x = [np.array([0, 1]), np.array([0, 1, 0, 1])]
+    with pytest.raises(gh.ImpossibleDataError, match="labels up to position 2 of sequence 1"):
+        call(model, x, labels=[None, [0, 0, 2, 2]])
+    x[1][3] = 2
+    with pytest.raises(gh.ImpossibleDataError, match="produce position 3 of sequence 1"):
+        call(model, x, labels=[None, [0, 0, 1, 1]])

@@ -29,7 +29,7 @@ class Shard:
             return job(model, self.data, *arguments)
         except ImpossibleDataError as error:
             sequence = self.first_sequence + error.sequence
-            raise ImpossibleDataError(sequence, error.position) from None
+            raise error.moved(sequence, error.position) from None
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Dask would leave the arrays in its message, where they need not be aligned.

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -20,6 +20,7 @@ from genohmm.model.emissions.base import Emission
 from genohmm.model.emissions.external import CustomEmission, Precomputed, prepare_raw
 from genohmm.model.gaps import Gaps
 from genohmm.model.immutable import Immutable
+from genohmm.model.labelled import LabelledProblem
 
 if TYPE_CHECKING:
     from genohmm.model.blocks import Block
@@ -192,6 +193,15 @@ class Model(Immutable, ABC):
 
     def problem(self, data: Data, method: Method = "auto") -> engine.Problem:
         """This model with prepared data, in Rust."""
+        problem = self._problem(data, method)
+        if data.labels is None:
+            return problem
+        labelled = LabelledProblem(
+            problem, lambda: self._problem(replace(data, labels=None), method)
+        )
+        return cast(engine.Problem, labelled)
+
+    def _problem(self, data: Data, method: Method) -> engine.Problem:
         if method not in ("auto", "log"):
             raise InputError(f"method must be 'auto' or 'log', not {method!r}")
         if isinstance(self.emission, CustomEmission):

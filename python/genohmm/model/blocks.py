@@ -47,7 +47,7 @@ class Window:
             return job(self.model, self.data)[self.block or slice(None)]
         except ImpossibleDataError as error:
             position = error.position + self.start - (self.block.start if self.block else 0)
-            raise ImpossibleDataError(self.sequence + error.sequence, position) from None
+            raise error.moved(self.sequence + error.sequence, position) from None
 
 
 def windows(model: Model, data: Data, cut: bool = True) -> Iterator[Window]:
