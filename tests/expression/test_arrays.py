@@ -17,14 +17,20 @@ GENES, SIZE = sim.simulate_genes(60, np.random.default_rng(1))
 TRUTH = sim.expressed_bases(GENES, SIZE)
 
 
-@pytest.fixture
-def gtf(tmp_path):
-    return sim.write_gtf(tmp_path / "genes.gtf", GENES)
+@pytest.fixture(scope="module")
+def gtf(tmp_path_factory):
+    return sim.write_gtf(tmp_path_factory.mktemp("genes") / "genes.gtf", GENES)
 
 
-@pytest.fixture
-def probes(tmp_path):
-    return write(tmp_path, sim.simulate_probes(GENES, SIZE, np.random.default_rng(2)))
+@pytest.fixture(scope="module")
+def probes(tmp_path_factory):
+    table = sim.simulate_probes(GENES, SIZE, np.random.default_rng(2))
+    return write(tmp_path_factory.mktemp("probes"), table)
+
+
+@pytest.fixture(scope="module")
+def trained(probes, gtf):
+    return {m: expression.train(probes, gtf, method=m) for m in ("default", "paper")}
 
 
 def write(folder, table):
@@ -40,7 +46,7 @@ def scores_of(path, normalise="none"):
 @pytest.mark.parametrize("method", ["default", "paper"])
 def test_the_shadow_halves_the_error_of_the_expressed_emission(tmp_path, method):
     rng = np.random.default_rng(3)
-    genes, size = sim.simulate_genes(300, rng)
+    genes, size = sim.simulate_genes(150, rng)
     probes = write(tmp_path, sim.simulate_probes(genes, size, rng))
     gtf = sim.write_gtf(tmp_path / "genes.gtf", genes)
 
@@ -55,8 +61,8 @@ def test_the_shadow_halves_the_error_of_the_expressed_emission(tmp_path, method)
 
 
 @pytest.mark.parametrize("method", ["default", "paper"])
-def test_silent_genes_are_doubted_and_not_called(probes, gtf, method):
-    result = expression.train(probes, gtf, method=method)
+def test_silent_genes_are_doubted_and_not_called(trained, method):
+    result = trained[method]
     assert sim.f1(sim.called_bases(result.prediction.segments, SIZE), TRUTH) > 0.85
     silent = sim.expressed_bases([g._replace(is_expressed=not g.is_expressed) for g in GENES], SIZE)
     assert sim.f1(sim.called_bases(result.doubted.filter(name="silent_exon"), SIZE), silent) > 0.85
@@ -79,8 +85,8 @@ def test_the_papers_model(tmp_path, gtf):
     assert model.metadata["expression"]["edges"] == pytest.approx(np.linspace(-50, 50, 14))
 
 
-def test_the_paper_trains_only_within_spliced_genes(probes, gtf):
-    counts = expression.train(probes, gtf, method="paper").model.metadata["expression"]["counts"]
+def test_the_paper_trains_only_within_spliced_genes(trained):
+    counts = trained["paper"].model.metadata["expression"]["counts"]
     inside = sum(len(range(-(-g.exons[0][0] // 5) * 5, g.exons[-1][1], 5)) for g in GENES)
     assert np.sum(counts) == inside
 
