@@ -155,3 +155,13 @@ def test_written_gff3_reads_back(tmp_path):
 def test_bad_files_are_refused_with_the_cause(tmp_path, text, cause):
     with pytest.raises(gh.InputError, match=cause):
         read(tmp_path, text)
+
+
+def test_one_odd_row_does_not_turn_the_introns_of_bed12_into_exons(tmp_path):
+    path, spliced = tmp_path / "genes.bed", "c\t0\t90\tg\t0\t+\t0\t90\t0\t2\t10,20,\t0,70,\n"
+    path.write_text(spliced + "c\t100\t150\th\t0\t-\n")
+    exons = read_annotation(path).exons
+    assert exons.select("start", "end").rows() == [(0, 10), (70, 90), (100, 150)]
+    path.write_text(spliced + spliced.replace("0,70,", "0,7O,"))
+    with pytest.raises(gh.InputError, match="line 2: a block does not lie within"):
+        read_annotation(path)

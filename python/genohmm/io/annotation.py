@@ -157,14 +157,21 @@ def _bed_annotation(path: str | os.PathLike[str]) -> Annotation:
         biotype=None,
         product=None,
     )
-    has_blocks = bool(rows["offsets"].str.contains(r"^0(,\d+)*,?$").all(ignore_nulls=False))
+    # Other tables have twelve columns too, but a lone 0 is all that they share with BED12.
+    listed = rows["offsets"].str.contains(r"^0(,\d+)*,?$").fill_null(False)
+    has_blocks = listed.all() or (listed & rows["offsets"].str.contains(",")).any()
     features = _blocks(path, rows) if has_blocks else rows
     return replace(_assembled(features), has_gene_models=has_blocks)
 
 
 def _blocks(path: str | os.PathLike[str], rows: pl.DataFrame) -> pl.DataFrame:
-    """A row for each block of BED12."""
+    """A row for each block of BED12. A shorter row among them is one block."""
     sizes, offsets, start = pl.col("sizes"), pl.col("offsets"), pl.col("start")
+    is_plain = sizes.is_null() & offsets.is_null()
+    rows = rows.with_columns(
+        sizes=pl.when(is_plain).then((pl.col("end") - start).cast(pl.String)).otherwise(sizes),
+        offsets=pl.when(is_plain).then(pl.lit("0")).otherwise(offsets),
+    )
     numbers = pl.col("sizes", "offsets").fill_null("").str.strip_suffix(",").str.split(",")
     rows = rows.with_columns(numbers.cast(pl.List(pl.Int64), strict=False))
     unequal = sizes.list.len() != offsets.list.len()
