@@ -74,7 +74,7 @@ fn read_bins(
     let (mut codes, mut row, mut blank) = (Vec::new(), Vec::new(), None);
     while lines.advance()? {
         cancel.check()?;
-        if lines.line.starts_with(b"#") {
+        if is_comment(&lines.line) {
             continue;
         }
         parse_row(&lines.line, &mut row).map_err(|cause| lines.refuse(cause))?;
@@ -95,6 +95,16 @@ fn read_bins(
         codes.extend(std::iter::repeat_n(distinct.code(&row), bins));
     }
     Ok((distinct.rows, codes))
+}
+
+/// A spreadsheet's error also starts with `#`, but skipping it would shift every later bin.
+fn is_comment(line: &[u8]) -> bool {
+    let errors = ["N/A", "DIV/0!", "VALUE!", "REF!", "NUM!", "NAME?", "NULL!"];
+    line.strip_prefix(b"#").is_some_and(|rest| {
+        !errors
+            .iter()
+            .any(|error| rest.starts_with(error.as_bytes()))
+    })
 }
 
 fn is_separator(byte: &u8) -> bool {
