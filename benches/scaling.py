@@ -1,15 +1,16 @@
 """Time and peak memory on large inputs, simulated from models that are fitted to real data.
 
-Name the parts to run; all of them take some minutes and 1 GB of temporary files.
+Name the parts to run; all of them take some minutes and 4 GB of temporary files.
 """
 
 import argparse
-import gzip
 import json
 import os
 import shutil
 import sys
 import tempfile
+from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -43,16 +44,17 @@ def chromatin_model() -> gh.HMM:
     return chromatin.learn(real_marks(), states=18, starts=4).model
 
 
-def packed_rows(rows: np.ndarray) -> bytes:
+def text_rows(rows: np.ndarray) -> bytes:
     text = np.full((len(rows), 2 * rows.shape[1]), ord("\t"), np.uint8)
     text[:, ::2], text[:, -1] = rows + ord("0"), ord("\n")
-    return gzip.compress(text.tobytes(), 1)
+    return text.tobytes()
 
 
-def write_marks(folder: Path, cell: str, chrom: str, marks: int, rows: bytes) -> None:
+def write_marks(folder: Path, cell: str, chrom: str, marks: int, rows: Iterable[bytes]) -> None:
     header = f"{cell}\t{chrom}\n" + "\t".join(f"m{mark}" for mark in range(marks)) + "\n"
     folder.mkdir(exist_ok=True)
-    (folder / f"{cell}_{chrom}_binary.txt.gz").write_bytes(gzip.compress(header.encode()) + rows)
+    with (folder / f"{cell}_{chrom}_binary.txt").open("wb") as file:
+        file.writelines(chain([header.encode()], rows))
 
 
 def simulated_genome(model: gh.HMM) -> list[gh.Coded]:
@@ -64,12 +66,12 @@ def genomes(work: Path) -> None:
     """`chromatin learn` on one simulated genome, and on ten copies of it."""
     model = chromatin_model()
     genome = simulated_genome(model)
-    texts = [packed_rows(part.rows[part.codes]) for part in genome]
+    texts = [text_rows(part.rows[part.codes]) for part in genome]
     print_header("Bins", "Seconds", "Peak MB", "Passes", "Log-likelihood less the true model's")
     for copies in (1, 10):
         for cell in range(copies):
             for chrom, rows in enumerate(texts):
-                write_marks(work / "bins", f"cell{cell}", f"chr{chrom}", 10, rows)
+                write_marks(work / "bins", f"cell{cell}", f"chr{chrom}", 10, [rows])
         learn = ["chromatin", "learn", work / "bins", "--states=18", "--out", work / "out"]
         cost = process_cost([sys.executable, "-c", COUNTING, work / "count", *learn])
         summary = json.loads((work / "out/summary.json").read_text())
@@ -108,22 +110,42 @@ def passes(_: Path) -> None:
         print_row(f"One sequence, {threads} thread(s)", f"{nanoseconds(one, threads):.2f}")
 
 
-def stacked(work: Path) -> None:
+def stacked_model() -> gh.HMM:
     """1,000 marks: the real model's ten in 100 samples, whose states often agree."""
     small, random = chromatin_model(), np.random.default_rng(1)
     usual = np.arange(100) % small.n_states
     states = np.where(random.random((100, 100)) < 0.3, random.choice(usual, 100), usual[:, None])
     moves = small.transitions[np.ix_(usual, usual)] * (1 + 50 * np.eye(100))
-    model = gh.HMM(
+    return gh.HMM(
         np.full(100, 0.01),
         moves / moves.sum(axis=1, keepdims=True),
         gh.Bernoulli(small.emission.probs[states].reshape(100, -1)),
         metadata={"marks": [f"m{mark}" for mark in range(1000)]},
     )
+
+
+def stacked_chromosome(work: Path) -> None:
+    """As many bins as chromosome 11. The samples of 10,000 rotate, so that few rows repeat."""
+    model = stacked_model()
     model.save(work / "model.json")
+    part = model.simulate(10_000, 1).observations
+    rows = (text_rows(np.roll(part, 10 * shift, axis=1)) for shift in range(67))
+    write_marks(work / "bins", "genome", "chr11", 1000, rows)
+    print_header("Stacked, 670,000 bins", "Seconds", "Peak MB")
+    commands = {
+        "segment": ["segment", work / "model.json", work / "bins"],
+        "learn, 3 passes": ["learn", work / "bins", "--states=100", "--starts=1", "--max-iter=3"],
+    }
+    for name, command in commands.items():
+        cost = process_cost([*GENOHMM, "chromatin", *command, "--no-report", "--out", work / "out"])
+        print_row(name, *rounded(cost))
+
+
+def stacked(work: Path) -> None:
+    model = stacked_model()
     parts = [model.simulate(10_000, seed).observations for seed in range(2)]
     for chrom, part in enumerate(parts):
-        write_marks(work / "bins", "genome", f"chr{chrom}", 1000, packed_rows(part))
+        write_marks(work / "bins", "genome", f"chr{chrom}", 1000, [text_rows(part)])
     data = model.prepare(parts)
     ours = best_seconds(lambda: gh.fit_em(model, data, 20, 0, False)) / 20
     print_header("Stacked, 20,000 bins", "Seconds an iteration")
@@ -138,15 +160,16 @@ def stacked(work: Path) -> None:
 
 def long_dna(work: Path) -> None:
     """`dna segment` on one chromosome, with a gap of 3 Mb, that repeats 25 simulated Mb."""
-    model = dna.segment(data_folder() / "genomes/bsubtilis_168.fa.gz", states=4, order=2).model
+    model = dna.segment(data_folder() / "genomes/bsubtilis_168.fa.gz", states=4, order=2, starts=1).model
     model.save(work / "model.json")
     letters = decode(model.simulate(25_000_000, 1).observations)
+    runs = {"saved model": ["--model", work / "model.json"], "fitted": ["--states=4", "--order=2"]}
     print_header("dna segment", "Seconds", "Peak MB")
-    for copies in (1, 10):
+    for copies in (10, 1):
         gap = 300_000 * copies
         text = letters * copies
         (work / "a.fa").write_text(f">chr1\n{text[:gap]}{'N' * gap}{text[2 * gap :]}\n")
-        for name, flags in {"fitted": [], "saved model": ["--model", work / "model.json"]}.items():
+        for name, flags in runs.items():
             command = [*GENOHMM, "dna", "segment", work / "a.fa", *flags, "--out", work / "out"]
             print_row(f"{25 * copies} Mb, {name}", *rounded(process_cost(command)))
 
@@ -156,7 +179,9 @@ def rounded(cost) -> tuple[str, str]:
 
 
 if __name__ == "__main__":
-    every = {part.__name__: part for part in (genomes, passes, stacked, long_dna)}
+    every = {
+        part.__name__: part for part in (genomes, passes, stacked, stacked_chromosome, long_dna)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="+", choices=every)
     for name in parser.parse_args().parts:

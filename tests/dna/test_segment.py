@@ -191,3 +191,12 @@ def test_three_plain_states_on_bacillus(real_data):
     assert overlap(result.segments.filter(state="S1"), *SPBETA) > 0.9 * (SPBETA[1] - SPBETA[0])
     assert result.states["share"][0] < 0.2
     assert overlap(result.regions.head(1), *SPBETA) > 0.9 * (SPBETA[1] - SPBETA[0])
+
+
+def test_growing_samples_reach_the_same_fit(planted, tmp_path, monkeypatch):
+    genome = fasta(tmp_path / "g.fa", c=np.tile(planted, 5))
+    monkeypatch.setattr("genohmm.methods.dna.fitting._RACE_BASES", (150_000, 150_000))
+    direct = dna.segment(genome, states=2, order=0, starts=1)
+    monkeypatch.setattr("genohmm.methods.dna.fitting.SAMPLE_GROWTH", 1.3)
+    grown = dna.segment(genome, states=2, order=0, starts=1)
+    assert grown.log_likelihood == pytest.approx(direct.log_likelihood, abs=2)

@@ -7,7 +7,7 @@ import numpy as np
 from genohmm.fit.em import Climb, Fit, fit_em
 from genohmm.fit.objective import Objective
 from genohmm.fit.prior import Prior
-from genohmm.fit.race import race
+from genohmm.fit.race import SAMPLE_GROWTH, race
 from genohmm.methods.dna.genome import Sequences, gc_share
 from genohmm.methods.dna.shape import Shape
 from genohmm.methods.dna.starts import starting_model
@@ -54,8 +54,14 @@ def fit(
         tol=_tolerance(sample),
         progress=lambda done, _: progress("Racing starts", done),
     )
+    model = winner.best.model
+    # Climbing through ever larger samples leaves few passes to make over a large genome.
+    while 2 * SAMPLE_GROWTH * len(sample.symbols) < len(genome.symbols):
+        sample = sample_of(genome, SAMPLE_GROWTH * len(sample.symbols), rng)
+        objective = _objective(model, sample, shape)
+        model = Climb(model, objective, max_iter=_MAX_PASSES, tol=_tolerance(sample)).finish().model
     return fit_em(
-        _in_canonical_order(winner.best.model, shape),
+        _in_canonical_order(model, shape),
         genome.symbols,
         lengths=genome.lengths,
         max_iter=_MAX_PASSES,
