@@ -19,7 +19,7 @@ from genohmm.signal.binarization import Threshold, call_bins
 from genohmm.signal.regions import true_runs
 
 DATA = Path(os.environ["GENOHMM_DATA"]) / "chip_seq"
-SEEDS = (2, 3)
+SEED = 2
 REMOVED_SHARE = 0.3
 LONG_BINS = 10
 
@@ -118,6 +118,6 @@ def change_rates(name, full, seed):
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     border_coverage()
-    for seed in SEEDS:
-        change_rates("K562 reads", k562_counts(), seed)
-        change_rates("Roadmap table", roadmap_counts(), seed)
+
+    change_rates("K562 reads", k562_counts(), SEED)
+    change_rates("Roadmap table", roadmap_counts(), SEED)

@@ -3,6 +3,8 @@ import polars as pl
 import pytest
 
 import genohmm as gh
+from binary_files import binary_text, save
+from genohmm.cli.main import main
 from genohmm.demo.chromatin import MARKS, true_model
 from genohmm.io.binary import BinaryMarks, MarkedChromosome
 from genohmm.methods import chromatin
@@ -47,3 +49,16 @@ def test_intervals_cover_as_often_as_their_mass_says(monkeypatch):
 
 def test_one_segment_has_no_borders():
     assert chromatin.borders(segmented(true_model(), MARKS, np.zeros((50, 6)))).is_empty()
+
+
+def test_learn_takes_known_regions_and_writes_borders(tmp_path, capsys):
+    rows = ([[0, 0]] * 10 + [[1, 0]] * 5 + [[0, 1]] * 5) * 10
+    binary = save(tmp_path, "C_chr1_binary.txt", binary_text("C", "chr1", "AB", rows))
+    known = save(tmp_path, "known.bed", "chr1\t2000\t3000\tFirst\nchr1\t7000\t8000\tSecond\n")
+    command = ["chromatin", "learn", str(binary), "--known", str(known), "--out", str(tmp_path)]
+    assert main([*command, "--states", "2"]) == 2
+    assert "2 states are too few" in capsys.readouterr().err
+    assert main([*command, "--states", "3", "--borders", "--no-report"]) == 0
+    borders = pl.read_csv(tmp_path / "C_3_borders.tsv", separator="\t").filter(before="First")
+    assert borders["after"].to_list() == ["Second"] * 10
+    assert borders["low"].to_list() == borders["high"].to_list() == list(range(3000, 40_000, 4000))

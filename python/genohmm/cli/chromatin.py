@@ -111,10 +111,12 @@ def learn(
     states: int | Literal["auto"],
     emission: Literal["binary", "counts"] = "binary",
     durations: Flag = False,
+    known: Path | None = None,
     bin_size: int | None = None,
     chrom_sizes: Path | None = None,
     posteriors: Flag = False,
     browser: Flag = False,
+    borders: Flag = False,
     starts: int | None = None,
     max_iter: int | None = None,
     tol: float | None = None,
@@ -132,6 +134,8 @@ def learn(
         Model the calls, or the read counts that binarize --counts kept.
     durations
         Fit a distribution of lengths to each state, in place of the geometric one.
+    known
+        A BED file of regions whose fourth column names their state.
     bin_size
         In bases. By default what the data record, else 200.
     chrom_sizes
@@ -140,6 +144,8 @@ def learn(
         Also write a bigWig of each state's posterior probability.
     browser
         Also write the segments as coloured tracks for a genome browser.
+    borders
+        Also write a credible interval for each border between segments.
     starts
         How many starting models to race.
     max_iter
@@ -152,11 +158,12 @@ def learn(
     shared.run(
         "chromatin learn",
         chromatin.learn,
-        partial(write_states, posteriors=posteriors, browser=browser),
+        partial(write_states, posteriors=posteriors, browser=browser, borders=borders),
         binary_dir,
         states=states,
         emission=emission,
         durations=durations,
+        known=known,
         bin_size=bin_size,
         chrom_sizes=chrom_sizes,
         starts=starts,
@@ -175,6 +182,7 @@ def segment(
     chrom_sizes: Path | None = None,
     posteriors: Flag = False,
     browser: Flag = False,
+    borders: Flag = False,
     drop_extra_marks: Flag = False,
     names: Path | None = None,
     labels: Path | None = None,
@@ -197,6 +205,8 @@ def segment(
         Also write a bigWig of each state's posterior probability.
     browser
         Also write the segments as coloured tracks for a genome browser.
+    borders
+        Also write a credible interval for each border between segments.
     drop_extra_marks
         Leave out the marks that the model lacks, instead of refusing them.
     names
@@ -211,7 +221,7 @@ def segment(
     shared.run(
         "chromatin segment",
         chromatin.segment,
-        partial(write_states, posteriors=posteriors, browser=browser),
+        partial(write_states, posteriors=posteriors, browser=browser, borders=borders),
         model,
         binary_dir,
         bin_size=bin_size,

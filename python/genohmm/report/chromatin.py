@@ -25,10 +25,19 @@ _POSTERIOR_DECIMALS = 4
 
 
 def write_states(
-    result: Segmentation, folder: OutputFolder, *, posteriors: bool = False, browser: bool = False
+    result: Segmentation,
+    folder: OutputFolder,
+    *,
+    posteriors: bool = False,
+    browser: bool = False,
+    borders: bool = False,
 ) -> str:
     """Write the segments, the summary, the report, and the model if it was just learned."""
     headline = write_state_files(result, folder, posteriors=posteriors)
+    if borders:
+        from genohmm.report.chromatin_borders import sample_and_write_borders
+
+        sample_and_write_borders(result, folder)
     if browser:
         from genohmm.report.chromatin_browser import write_browser_files
 

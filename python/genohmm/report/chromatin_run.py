@@ -9,6 +9,7 @@ from genohmm.io.state_table import STATE_TABLE
 from genohmm.io.tables import write_table
 from genohmm.methods.chromatin.workflow import MODEL, ChromatinRun
 from genohmm.report.chromatin import write_state_files
+from genohmm.report.chromatin_borders import write_borders
 from genohmm.report.chromatin_browser import write_browser_files
 from genohmm.report.folder import SUMMARY, OutputFolder
 from genohmm.signal.samples import samples_of
@@ -26,9 +27,7 @@ def write_run(result: ChromatinRun, folder: OutputFolder, *, posteriors: bool = 
     if not folder.is_input(STATE_TABLE):
         write_table(folder.path(STATE_TABLE), result.states)
     if result.borders is not None:
-        for cell in states.data.cells:
-            own = result.borders.filter(cell=cell).drop("cell")
-            write_table(folder.path(f"{cell}_{states.model.n_states}_borders.tsv"), own)
+        write_borders(states, result.borders, folder)
     if result.enrichment is not None:
         write_table(folder.path("overlap.tsv"), result.enrichment.overlap)
     write_table(folder.path("marks.tsv"), result.quality)

@@ -7,18 +7,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from genohmm.errors import FitWarning, InputError, InputWarning
-from genohmm.fit.em import fit_em
-from genohmm.fit.prior import Prior
+from genohmm.fit.em import Fit, fit_em
 from genohmm.io.binary import BinaryMarks
+from genohmm.io.chromhmm_model import state_names
 from genohmm.io.chromosomes import some
-from genohmm.io.intervals import NAME, on_genome, read_bed
-from genohmm.io.text import refuse_rows
-from genohmm.methods.chromatin.learning import PSEUDO_COUNT, TOLERANCE_A_BIN, LearnedStates
-from genohmm.methods.chromatin.segmentation import decode
 from genohmm.model.base import Model
 
 UNKNOWN = -1
@@ -38,6 +33,11 @@ class Known:
 
 def read_known(path: str | os.PathLike[str], data: BinaryMarks, bin_size: int) -> Known:
     """A region holds in all cell types. Bins that regions of two names share stay unknown."""
+    import polars as pl
+
+    from genohmm.io.intervals import NAME, on_genome, read_bed
+    from genohmm.io.text import refuse_rows
+
     regions = read_bed(path, name=NAME)
     if regions.is_empty():
         raise InputError.at(path, "it holds no regions")
@@ -66,14 +66,16 @@ def read_known(path: str | os.PathLike[str], data: BinaryMarks, bin_size: int) -
     return Known(names, [labels[p.chrom][: len(p.bins)].clip(UNKNOWN) for p in data.chromosomes])
 
 
-def anchor(learned: LearnedStates, known: Known) -> LearnedStates:
+def anchor(
+    fit: Fit[Any], x: Sequence[Any], known: Known, **effort: Any
+) -> tuple[Fit[Any], dict[int, str]]:
     """Give each name the state that its regions suit best, and fit again with them held in it.
 
-    The segments follow the marks alone, so a known region that lacks them is not in its state.
+    Returns that fit, and the names of those states.
     """
     from scipy.optimize import linear_sum_assignment
 
-    model, x, count = learned.model, learned.data.sequences, len(known.names)
+    model, count = fit.model, len(known.names)
     if model.n_states <= count:
         raise InputError(
             f"the known regions name {count} state(s), and the rest of the genome needs one too; "
@@ -83,21 +85,23 @@ def anchor(learned: LearnedStates, known: Known) -> LearnedStates:
     classes = np.full(model.n_states, count)
     states = linear_sum_assignment(shares, maximize=True)[1]
     classes[states] = range(count)
-    fit = fit_em(
-        model.replace(labels=classes),
-        x,
-        labels=list(known.labels),
-        tol=max(TOLERANCE_A_BIN * learned.fit.positions, 1e-3),
-        prior=Prior(PSEUDO_COUNT, PSEUDO_COUNT, PSEUDO_COUNT),
-    )
+    fit = fit_em(model.replace(labels=classes), x, labels=list(known.labels), **effort)
     agreement = _shares(fit.model, x, known)[np.arange(count), states]
     for name, share in zip(known.names, agreement, strict=True):
         if share < _LEAST_AGREEMENT:
             message = f"by their marks, only {share:.0%} of the bins known as {name} are in it"
             warnings.warn(message, FitWarning, stacklevel=2)
-    anchored = {str(state + 1): name for state, name in zip(states, known.names, strict=True)}
-    model = fit.model.replace(labels=None, metadata={**model.metadata, "anchored": anchored})
-    return replace(learned, **vars(decode(model, learned.data)), fit=fit, recurrence=None)
+    names = dict(zip(states.tolist(), known.names, strict=True))
+    return replace(fit, model=fit.model.replace(labels=None)), names
+
+
+def with_anchored_names(model: Model, anchored: dict[int, str]) -> Model:
+    """The metadata keep them too, by state number, so that naming by rule leaves them alone."""
+    from genohmm.io.state_table import numbered
+
+    names = [anchored.get(state, name) for state, name in enumerate(state_names(model))]
+    notes = {"anchored": {str(state + 1): name for state, name in anchored.items()}}
+    return model.replace(names=numbered(names), metadata=model.metadata | notes)
 
 
 def _shares(model: Model, x: Sequence[Any], known: Known) -> NDArray[np.float64]:

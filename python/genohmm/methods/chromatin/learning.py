@@ -3,7 +3,7 @@
 import os
 import warnings
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from genohmm.errors import FitWarning
 from genohmm.fit.objective import M
 from genohmm.fit.prior import refit
 from genohmm.io.binary import BinaryMarks
+from genohmm.methods.chromatin.anchoring import Known, anchor, read_known, with_anchored_names
 from genohmm.methods.chromatin.inputs import MarkSource, placed_marks, warn_of_unseen_marks
 from genohmm.methods.chromatin.lengths import fit_lengths
 from genohmm.methods.chromatin.segmentation import Segmentation, decode
@@ -46,6 +47,7 @@ def learn(
     states: int | Literal["auto"],
     emission: Literal["binary", "counts"] = "binary",
     durations: bool = False,
+    known: str | os.PathLike[str] | Known | None = None,
     bin_size: int | None = None,
     chrom_sizes: str | os.PathLike[str] | None = None,
     starts: int | None = None,
@@ -61,6 +63,7 @@ def learn(
         states: How many states the model has, or "auto" for as many as the data support.
         emission: Model the calls, or the counts that `binarize(counts=True)` kept.
         durations: Fit a distribution of lengths to each state, which gives an `HSMM`.
+        known: A BED file of regions whose fourth column names their state.
         bin_size: In bases. By default what the data record, else 200.
         chrom_sizes: A file of chromosome lengths, to check the bins and cut the last segments.
         starts, max_iter: As in `genohmm.learn`, whose defaults apply.
@@ -70,6 +73,8 @@ def learn(
     family: type[Emission] = ExposedCounts if counts else gh.Bernoulli
     data, bin_size = placed_marks(binary_dir, bin_size, chrom_sizes, counts=counts)
     warn_of_unseen_marks(data)
+    if isinstance(known, str | os.PathLike):
+        known = read_known(known, data, bin_size)
     effort: dict[str, Any] = {"starts": starts, "max_iter": max_iter, "tol": tol}
     if tol is None:
         effort["tol"] = max(TOLERANCE_A_BIN * sum(map(len, data.sequences)), 1e-3)
@@ -87,11 +92,16 @@ def learn(
         sizes = range(1, MOST_STATES + 1)
         halves = Halves(blank, bins, sizes, seed, progress, starts=effort.pop("starts", None))
         choice = halves.choice()
-        fit = halves.fit_all(bins, choice.states, prior, learning, **effort)
+        least = min(len(known.names) + 1, MOST_STATES) if known else 1
+        fit = halves.fit_all(bins, max(choice.states, least), prior, learning, **effort)
     else:
         fit = gh.learn(
             data.sequences, states, family, seed, prior=prior, progress=learning, **effort
         )
+    anchored: dict[int, str] = {}
+    if known:
+        effort.pop("starts", None)
+        fit, anchored = anchor(fit, data.sequences, known, prior=prior, progress=learning, **effort)
     if durations:
         bins = fit.model.prepare(data.sequences)
         fit = fit_lengths(fit.model, bins, prior, seed, learning, max_iter, tol)
@@ -99,7 +109,9 @@ def learn(
     if not fit.converged:
         message = "the fit stopped before it converged; a higher --max-iter lets it go on"
         warnings.warn(message, FitWarning, stacklevel=2)
-    model: Model = named_model(fit, data, bin_size)
+    model = named_model(cast("gh.Fit[Model]", fit), data, bin_size)
+    if anchored:
+        model = with_anchored_names(model, anchored)
     segmentation = decode(model, data, progress)
     if counts:
         segmentation = _with_mark_probabilities(segmentation)

@@ -2,9 +2,8 @@
 
 import os
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -20,7 +19,7 @@ from genohmm.io.kept_reads import KeptReads
 from genohmm.io.sample_sheet import Library, read_sample_sheet, spelled_alike
 from genohmm.io.segmentation import MAX_POSITION
 from genohmm.methods.chromatin import doubt, naming
-from genohmm.methods.chromatin.anchoring import anchor, read_known
+from genohmm.methods.chromatin.anchoring import read_known
 from genohmm.methods.chromatin.binarization import Binarization, binarize
 from genohmm.methods.chromatin.enrichment import Enrichment, among_genes
 from genohmm.methods.chromatin.inputs import DEFAULT_BIN_SIZE
@@ -163,15 +162,17 @@ def run(
     if given:
         result = segment(given, data, drop_extra_marks=True, progress=progress)
     else:
-        fit = partial(
-            learn,
+        regions = read_known(known, data, bin_size) if known else None
+        learned = learn(
             sequenced.marks(),
+            states=states,
             emission=emission,
             durations=durations,
+            known=regions and replace(regions, labels=sequenced.cut(regions.labels)),
             seed=seed,
             progress=progress,
         )
-        result = _learn(fit, data, sequenced, states, known, seed, progress)
+        result = _on_everything(learned, data, seed, progress)
     maps = [sequenced.state_map(result, cell) for cell in data.cells]
     bases = np.sum([each.sizes() for each in maps], axis=0)
     enrichment = places = None
@@ -222,22 +223,10 @@ def _given_model(
     return read_chromatin_model(model) if model else None
 
 
-def _learn(
-    fit: Callable[..., LearnedStates],
-    data: BinaryMarks,
-    sequenced: Sequenced,
-    states: int | Literal["auto"],
-    known: PathLike | None,
-    seed: int,
-    progress: Progress,
-) -> Segmentation:
-    """Learn on the stretches with reads, and segment everything."""
-    regions = read_known(known, data, data.bin_size or DEFAULT_BIN_SIZE) if known else None
-    learned = fit(states=states)
-    if regions:
-        if states == "auto" and learned.model.n_states <= len(regions.names):
-            learned = fit(states=len(regions.names) + 1)
-        learned = anchor(learned, replace(regions, labels=sequenced.cut(regions.labels)))
+def _on_everything(
+    learned: LearnedStates, data: BinaryMarks, seed: int, progress: Progress
+) -> LearnedStates:
+    """States learned on the stretches with reads, with their recurrence, applied to all bins."""
     model, recurrence = learned.model, learned.recurrence
     if recurrence is None and learned.fit.positions >= FEWEST_BINS:
         progress("Refitting two halves", 0)
