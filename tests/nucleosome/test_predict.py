@@ -1,6 +1,7 @@
 import json
 from types import SimpleNamespace
 
+import msgspec
 import numpy as np
 import polars as pl
 import pytest
@@ -14,6 +15,7 @@ from genohmm.methods import nucleosome
 from genohmm.methods.nucleosome import combined, paper, windows
 from genohmm.methods.nucleosome.maps import read_map
 from genohmm.methods.nucleosome.stretches import Stretch
+from genohmm.methods.nucleosome.training import Predictor
 from genohmm.metrics.classification import auc
 from nucleosome_examples import (
     covered,
@@ -50,13 +52,17 @@ def world(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def trained(world):
-    return {m: nucleosome.train(world.a, world.map_a, method=m) for m in ("default", "paper")}
+def trained(world, tmp_path_factory):
+    """The output folder of `train`, for each method."""
+    folders = {method: tmp_path_factory.mktemp(method) for method in ("default", "paper")}
+    for method, out in folders.items():
+        assert run("train", world.a, "--map", world.map_a, "--method", method, "--out", out) == 0
+    return folders
 
 
 @pytest.fixture(scope="module")
 def models(trained):
-    return {method: result.model for method, result in trained.items()}
+    return {method: gh.load(folder / "model.json") for method, folder in trained.items()}
 
 
 def run(*arguments):
@@ -64,9 +70,8 @@ def run(*arguments):
 
 
 @pytest.mark.parametrize(("method", "least"), [("default", 0.85), ("paper", 0.7)])
-def test_train_then_predict_another_chromosome(world, tmp_path, method, least):
-    trained, out = tmp_path / "trained", tmp_path / "out"
-    assert run("train", world.a, "--map", world.map_a, "--method", method, "--out", trained) == 0
+def test_train_then_predict_another_chromosome(world, trained, tmp_path, method, least):
+    trained, out = trained[method], tmp_path / "out"
     assert run("predict", trained / "model.json", world.b, "--draws", 20, "--out", out) == 0
     track = read_track(out / "posterior.bw").table
     values = track["value"].to_numpy()[np.searchsorted(track["end"], CENTRES, side="right")]
@@ -87,8 +92,8 @@ def test_both_strands_and_any_blocks_give_one_answer(world, models, tmp_path, mo
     assert predicted(world.b) == pytest.approx(forward, abs=1e-4)
 
 
-def test_profile_scores_are_sums_of_its_table(world, trained):
-    profile = trained["default"].predictor.recipe.profile
+def test_profile_scores_are_sums_of_its_table(world, models):
+    profile = msgspec.convert(models["default"].metadata["nucleosome"], Predictor).recipe.profile
     symbols = world.symbols["b"]
     scores = profile.scores(Stretch(Record("b", symbols), 0, LENGTH))
     for at in (80, 16_383, 16_384, LENGTH - 81):
