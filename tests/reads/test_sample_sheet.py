@@ -1,6 +1,6 @@
 import pytest
 
-from genohmm.errors import InputError
+from genohmm.errors import InputError, InputWarning
 from genohmm.io.sample_sheet import Library, files_of, read_sample_sheet
 
 
@@ -24,6 +24,7 @@ def sheet(tmp_path):
         "\ufeffK A a.bam input.bam\nK B b.bam\n",
         "sample\tmark\tfile\tcontrol\nK\tA\ta.bam\tinput.bam\nK\tB\tb.bam\tNA\n",
         "Mark,Control,File,Sample\nA,input.bam,a.bam,K\nB,,b.bam,K\n",
+        "sample,mark,file,Input\nK,A,a.bam,input.bam\nK,B,b.bam,\n",
     ],
 )
 def test_sheets_as_people_save_them(sheet, tmp_path, text):
@@ -51,3 +52,8 @@ def test_replicates_and_groups(sheet):
 def test_bad_sheets_are_refused(sheet, text, cause):
     with pytest.raises(InputError, match=cause):
         sheet(text)
+
+
+def test_controls_under_an_unknown_heading_are_reported(sheet):
+    with pytest.warns(InputWarning, match="the column bamControl is not used"):
+        sheet("sample,mark,file,bamControl\nK,A,a.bam,input.bam\n")

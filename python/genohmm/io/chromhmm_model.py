@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, TypeGuard
@@ -173,10 +174,10 @@ def _rows(lines: list[str]) -> Iterator[tuple[int, list[str]]]:
 
 
 def _probability(text: str) -> float:
-    probability = float(text.replace(",", "."))
-    if not 0 <= probability <= 1:
-        raise ValueError(f"{text} is not a probability")
-    return probability
+    with suppress(ValueError):
+        if 0 <= (probability := float(text.replace(",", "."))) <= 1:
+            return probability
+    raise ValueError(f"{text} is not a probability")
 
 
 def _course(header: list[str]) -> tuple[float, int] | None:

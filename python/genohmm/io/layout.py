@@ -101,7 +101,7 @@ def find_layout(file: TextFile, columns: Mapping[str, Column]) -> Layout:
 
 
 def find_header(file: TextFile, columns: Mapping[str, Column]) -> list[str]:
-    """Every name in the header that has these `columns`, none of which may have a `position`."""
+    """Every name in the header that has these `columns`. The file must have a header."""
     layout = find_layout(file, columns)
     header = file.head(layout.preamble, comments=True).filter(pl.col("line") == layout.preamble)
     return [name.lstrip("# ") for name in _rows(header, layout.separator)[layout.preamble]]

@@ -2,18 +2,22 @@
 
 import os
 import re
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from genohmm.errors import InputError
+from genohmm.errors import InputError, InputWarning
+from genohmm.io.layout import find_header, find_layout
 from genohmm.io.tables import Column, read_table
+from genohmm.io.text import TextFile
 
+_CONTROL_HEADINGS = ("control", "controls", "control_file", "control_bam", "input", "input_file")
 _COLUMNS = {
     "sample": Column(str, ("sample", "cell", "cell_type"), position=0),
     "mark": Column(str, position=1),
     "file": Column(str, ("file", "path"), position=2),
-    "control": Column(str, ("control", "control_file"), position=3, optional=True),
+    "control": Column(str, _CONTROL_HEADINGS, position=3, optional=True),
     "replicate": Column(str, optional=True),
     "group": Column(str, optional=True),
 }
@@ -55,6 +59,8 @@ def read_sample_sheet(
         libraries.append(Library(sample, mark, file, control, replicate, group))
     if not libraries:
         raise InputError.at(path, "it lists no file")
+    if not any(library.control for library in libraries):
+        _warn_of_unused_control(TextFile(path))
     return libraries
 
 
@@ -80,6 +86,17 @@ def distinct_files(paths: Iterable[Path | None]) -> tuple[Path, ...]:
 def files_of(libraries: Iterable[Library]) -> tuple[Path, ...]:
     """Every file that the libraries name, controls included."""
     return distinct_files(path for library in libraries for path in (library.file, library.control))
+
+
+def _warn_of_unused_control(sheet: TextFile) -> None:
+    """A control under another heading would otherwise be left out unnoticed."""
+    layout = find_layout(sheet, _COLUMNS)
+    if layout.width is None or "control" in layout.positions:
+        return
+    for heading in find_header(sheet, _COLUMNS):
+        if re.search("contr|ctrl|input|igg|wce|background", heading, re.IGNORECASE):
+            cause = f"the column {heading} is not used; if it holds controls, name it control"
+            warnings.warn(f"{sheet}: {cause}", InputWarning, stacklevel=1)
 
 
 def _existing(folder: Path, name: str, sheet: str | os.PathLike[str], line: int) -> Path:

@@ -4,19 +4,30 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from genohmm._core import marks as native
 from genohmm.errors import InputError
 from genohmm.io.chromosomes import some
-from genohmm.io.columns import Field, read_columns
+
+_MAX_BYTES = 1 << 24
 
 
-def read_mapping(path: Path | None, meaning: str) -> dict[str, str]:
+def read_mapping(path: Path, meaning: str) -> dict[str, str]:
     """The `meaning` of each state in a two-column file, such as a label or colour file."""
-    if path is None:
-        return {}
-    fields = [Field(0, "name", "the state"), Field(1, "name", f"the {meaning}")]
-    (states, values), _ = read_columns(path, fields)
-    pairs = zip(states.codes, values.codes, strict=True)
-    return {states.names[state]: values.names[value] for state, value in pairs}
+    mapping: dict[str, str] = {}
+    lines = native.read_start(path, _MAX_BYTES).decode(errors="replace").splitlines()
+    for number, line in enumerate(lines, 1):
+        if line.startswith("#") or not line.strip(' \t,;"'):
+            continue
+        # Only the first separator counts, for labels hold spaces and colours hold commas.
+        fields = line.split("\t") if "\t" in line else re.split("[ ,;]+", line.strip(), maxsplit=1)
+        state, value, *_ = (field.strip().strip('"') for field in (*fields, ""))
+        if not (state and value):
+            raise InputError.at(path, f"expected a state and its {meaning}", number)
+        if mapping.setdefault(state, value) != value:
+            raise InputError.at(path, f"state {state} already has another {meaning}", number)
+    if not mapping:
+        raise InputError.at(path, "it is empty")
+    return mapping
 
 
 def state_number(state: str) -> int | None:

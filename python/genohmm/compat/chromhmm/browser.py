@@ -33,10 +33,9 @@ class MakeBrowserFiles(Compressing, LowMemory):
         segments = read_segments(self.segments)
         ordering = ordering_of(segments.states.names[0])
         names = natural_order(segments.states.names)
-        labels = read_mapping(self.label_file, "label")
         track = BrowserTrack(
             segments.with_state_order(names).to_frame(),
-            [labelled(str(state_number(name) or name), name, labels) for name in names],
+            labelled(names, self.label_file),
             self._colours(names),
             self.track_name,
             f"{self.track_name} ({ordering} ordered)",

@@ -31,7 +31,7 @@ from genohmm.io.segmentation import (
     natural_order,
     read_segments,
 )
-from genohmm.io.state_notes import read_mapping, state_number
+from genohmm.io.state_notes import state_number
 from genohmm.metrics.enrichment import Anchors, Features, StateMap, fold_enrichment, scaled
 
 _MAX_STEPS = 10**5
@@ -78,11 +78,8 @@ class _Enrichment(Binned, Drawing, LowMemory):
                 f"the first has {some(known)}; the second has {some(names)}"
             )
         occurs = np.sum(sizes, axis=0) > 0
-        labels = read_mapping(self.label_file, "label")
-        shown = [
-            labelled(name if self.free_labels else str(state_number(name) or name), name, labels)
-            for name in np.array(states)[occurs].tolist()
-        ]
+        occurring = np.array(states)[occurs].tolist()
+        shown = labelled(occurring, self.label_file, numbered=not self.free_labels)
         corner = f"State ({ordering_of(states[0])} order)"
         return _Counts(corner, shown, np.sum(sizes, axis=0)[occurs], np.sum(counts, axis=0)[occurs])
 

@@ -87,7 +87,7 @@ class LearnModel(Describing, Segmenting, WritingModel):
 
         model, course = self._learn(data, loaded)
         tag = self.tag(self.states)
-        self.write_tables(outputs, self.out_dir, self.shown(model), {})
+        self.write_tables(outputs, self.out_dir, self.shown(model))
         if loaded:  # its letter stays, whatever the order is now
             model = model.replace(metadata={**model.metadata, "order": order_letter(loaded)})
         write_chromhmm_model(outputs.path(self.out_dir, f"model_{tag}.txt"), model, course)

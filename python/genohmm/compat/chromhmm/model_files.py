@@ -41,11 +41,11 @@ class WritingModel(Identified, Drawing):
         return model if self.hold_columns else permute_marks(model, marks_by_emission(model))
 
     def write_tables(
-        self, outputs: Outputs, folder: Path, model: HMM, labels: dict[str, str]
+        self, outputs: Outputs, folder: Path, model: HMM, label_file: Path | None = None
     ) -> None:
         """Write the emission and transition tables and their heat maps."""
         tag, ordering = self.tag(model.n_states), f"({ORDERS[order_letter(model)]} order)"
-        states = [labelled(str(n), name, labels) for n, name in enumerate(state_names(model), 1)]
+        states = labelled(state_names(model), label_file)
         write_emissions(outputs.path(folder, f"emissions_{tag}.txt"), model, states)
         write_transitions(outputs.path(folder, f"transitions_{tag}.txt"), model, states)
         self.draw(

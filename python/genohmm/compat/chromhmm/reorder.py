@@ -58,7 +58,7 @@ class Reorder(WritingModel):
                 file.write(_renumbered_bed(self.beds[0], order))
         path = outputs.path(self.out_dir, f"model_{self.tag(model.n_states)}.txt")
         write_chromhmm_model(path, shown if self.marks_in_model else model, course)
-        self.write_tables(outputs, self.out_dir, shown, read_mapping(self.label_file, "label"))
+        self.write_tables(outputs, self.out_dir, shown, self.label_file)
 
 
 def _read_state_order(path: Path, states: int) -> NDArray[np.intp]:

@@ -1,5 +1,6 @@
 """Flags and small files that several commands take."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,9 +10,12 @@ from numpy.typing import NDArray
 
 from genohmm.compat.chromhmm.command import Command, flag, listed, switch, whole
 from genohmm.compat.chromhmm.outputs import Outputs
+from genohmm.errors import InputWarning
+from genohmm.io.chromosomes import some
 from genohmm.io.columns import Field, read_columns
 from genohmm.io.segmentation import ORDERS
 from genohmm.io.spreadsheet import as_text
+from genohmm.io.state_notes import read_mapping, state_number
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,9 +91,14 @@ def ordering_of(state: str) -> str:
     return ORDERS.get(state[:1], ORDERS["U"])
 
 
-def labelled(shown: str, state: str, labels: dict[str, str]) -> str:
-    """`shown`, with the state's label if it has one: `2_Active`."""
-    return f"{shown}_{labels[state]}" if state in labels else shown
+def labelled(states: Sequence[str], label_file: Path | None, *, numbered: bool = True) -> list[str]:
+    """Each state's number, or else its name, with its label if it has one: `2_Active`."""
+    labels = read_mapping(label_file, "label") if label_file else {}
+    if labels and labels.keys().isdisjoint(states):
+        cause = f"no label is used: it names {some(labels)}, but the states are {some(states)}"
+        warnings.warn(f"{label_file}: {cause}", InputWarning, stacklevel=1)
+    shown = {state: str(state_number(state) or state) if numbered else state for state in states}
+    return [f"{shown[s]}_{labels[s]}" if s in labels else shown[s] for s in states]
 
 
 def decimals(values: NDArray[np.float64], places: int) -> list[str]:
