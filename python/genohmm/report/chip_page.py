@@ -28,7 +28,7 @@ def write_report(result: Peaks, folder: OutputFolder) -> None:
     )
     sections = [Section("Overview", text, [overview_figure(result, kind, unit)])]
     if regions.height:
-        strongest = regions.sort("score", descending=True).head(_LISTED)
+        strongest = regions.sort("score", "fold", descending=True).head(_LISTED)
         figure = regions_figure(loci, strongest.head(3), signals, unit, PALETTE)
         text = "The shading marks the call. regions.tsv lists them all."
         sections.append(Section("Strongest regions", text, [figure, strongest]))

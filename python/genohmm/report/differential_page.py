@@ -33,7 +33,8 @@ def write_report(result: Differences, folder: OutputFolder) -> None:
         loci, unit = result.libraries.loci, "Normalised reads a bin"
         figure = regions_figure(loci, strongest.head(3), signals, unit, PALETTE)
         text = "The shading marks the call. regions.tsv lists them all."
-        sections.append(Section("Clearest differences", text, [figure, strongest]))
+        listed = strongest.drop("posterior").rename(lambda name: name.replace("_", " "))
+        sections.append(Section("Clearest differences", text, [figure, listed]))
     alerts = []
     if result.dispersion is None:
         alerts.append(

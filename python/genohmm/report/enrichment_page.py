@@ -17,6 +17,7 @@ _MAX_PRINTED = 30
 
 def write_report(result: Enrichment, folder: OutputFolder) -> None:
     """Write report.html."""
+    states = result.states.rename({"genome_percent": "% of genome"})
     write_page(
         folder,
         title="Enrichment of chromatin states",
@@ -24,7 +25,7 @@ def write_report(result: Enrichment, folder: OutputFolder) -> None:
         facts={"States": result.states.height, "Segmented bases": result.states["bases"].sum()},
         sections=[
             *enrichment_sections(result),
-            Section("States", "How much of the genome each state has.", [result.states]),
+            Section("States", "How much of the genome each state has.", [states]),
         ],
     )
 
