@@ -87,17 +87,17 @@ def durations(work: Path) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["simulated", "sample", "durations"])
+    parser.add_argument("part", nargs="?", choices=["simulated", "sample", "durations"])
     parser.add_argument("--states", type=int, nargs="+", default=range(5, 16), help="to simulate")
     parser.add_argument("--first-seed", type=int, default=100, help="of the simulations")
     parser.add_argument("--seeds", type=int, default=3, help="runs on the sample")
     parser.add_argument("--no-peer", action="store_true")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        match options.part:
-            case "simulated":
-                simulated(options.states, options.first_seed)
-            case "sample":
-                sample(Path(folder), options.seeds, not options.no_peer)
-            case "durations":
-                durations(Path(folder))
+        parts = {
+            "simulated": lambda: simulated(options.states, options.first_seed),
+            "sample": lambda: sample(Path(folder), options.seeds, not options.no_peer),
+            "durations": lambda: durations(Path(folder)),
+        }
+        for name in [options.part] if options.part else parts:
+            parts[name]()
