@@ -160,7 +160,9 @@ def stacked(work: Path) -> None:
 
 def long_dna(work: Path) -> None:
     """`dna segment` on one chromosome, with a gap of 3 Mb, that repeats 25 simulated Mb."""
-    model = dna.segment(data_folder() / "genomes/bsubtilis_168.fa.gz", states=4, order=2, starts=1).model
+    model = dna.segment(
+        data_folder() / "genomes/bsubtilis_168.fa.gz", states=4, order=2, starts=1
+    ).model
     model.save(work / "model.json")
     letters = decode(model.simulate(25_000_000, 1).observations)
     runs = {"saved model": ["--model", work / "model.json"], "fitted": ["--states=4", "--order=2"]}

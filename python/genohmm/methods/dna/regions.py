@@ -104,4 +104,4 @@ def _only(model: HMM, kept: NDArray[np.bool_]) -> HMM:
 
 
 def _scores(model: HMM, pieces: Sequences) -> NDArray[np.float64]:
-    return np.array([model.log_likelihood(part) for part in pieces.parts()])
+    return np.array(model.problem(model.prepare(pieces.symbols, pieces.lengths)).log_likelihoods())

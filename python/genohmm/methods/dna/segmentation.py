@@ -11,7 +11,7 @@ from genohmm.errors import InputError
 from genohmm.fit.checkpoint import identify
 from genohmm.fit.gibbs import Chain, fit_gibbs
 from genohmm.io.annotation import annotation_of, read_annotation
-from genohmm.io.sequences import SequencePaths, path_list, read_genome
+from genohmm.io.sequences import MISSING, SequencePaths, path_list, read_genome
 from genohmm.methods.dna import fitting
 from genohmm.methods.dna.decoding import Decoded, Smoothed, StateRuns, decode, smoothed_blocks
 from genohmm.methods.dna.genome import Genome, Positions, gc_share
@@ -26,6 +26,7 @@ from genohmm.progress import Progress, silent
 from genohmm.signal.words import count_words, spell_words
 
 _TELLING_WORDS = 5
+_COUNTED_AT_ONCE = 1 << 23  # bases
 
 
 @dataclass(frozen=True)
@@ -208,12 +209,15 @@ def _describe_states(
 ) -> pl.DataFrame:
     """Each state's share, GC content, segments, and the words that set it apart most."""
     length = int(np.clip(model.emission.order + 1, 2, 6))
-    letters, words = [], []
-    for state in range(model.n_states):
-        spans = zip(*path.runs.select(path.states == state), strict=True)
-        own = [genome.symbols[start:stop] for start, stop in spans]
-        letters.append(count_words(own, 1))
-        words.append(count_words(own, length))
+    letters, words = (np.zeros((model.n_states, 4**k), np.int64) for k in (1, length))
+    edges = np.append(path.runs.first, len(genome.symbols))
+    for start in range(0, len(genome.symbols), _COUNTED_AT_ONCE):
+        symbols = genome.symbols[start : start + _COUNTED_AT_ONCE]
+        state_at = path.states.repeat(np.diff(edges.clip(start, start + len(symbols))))
+        for state in range(model.n_states):
+            own = np.where(state_at == state, symbols, np.int8(MISSING))
+            letters[state] += count_words(own, 1)
+            words[state] += count_words(own, length)
     overall = np.sum(words, axis=0) + 1
     telling = []
     for counts in words:
@@ -228,7 +232,7 @@ def _describe_states(
             "state": model.names,
             "atypical": np.isin(range(model.n_states), model.metadata["atypical_states"]),
             "share": np.sum(letters, axis=1) / np.sum(letters),
-            "gc": pl.Series(gc_share(np.array(letters)), nan_to_null=True),
+            "gc": pl.Series(gc_share(letters), nan_to_null=True),
             "telling_words": telling,
         }
     )
