@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from genohmm.errors import InputError
 from genohmm.model.base import Model
-from genohmm.model.checks import Domain, whole_number
+from genohmm.model.checks import Domain, Floats, whole_number
 from genohmm.model.emissions.base import Emission
 from genohmm.model.emissions.symbols import Markov
 
@@ -105,17 +105,8 @@ class Freedom:
         fixed = self.fixed | {
             name: np.ones_like(self.fixed[name]) for name in self.stationary & set(self.fixed)
         }
-        free = ~fixed["transitions"]
-        # Rows that are tied into the same groups alone also share the rule that they sum to 1.
-        tie_of = {entry: -1 - index for index, tie in enumerate(self.ties) for entry in tie}
-        groups = np.arange(free.size)
-        groups[list(tie_of)] = list(tie_of.values())
-        rows = {
-            frozenset(row[mask].tolist())
-            for row, mask in zip(groups.reshape(free.shape), free, strict=True)
-            if mask.any()
-        }
-        total = len(frozenset().union(*rows)) - len(rows) + max(int((~fixed["start"]).sum()) - 1, 0)
+        free_starts = fixed["start"].size - np.count_nonzero(fixed["start"])
+        total = self._count_transitions() + max(int(free_starts) - 1, 0)
         for name, duration in model.named_durations.items():
             total += max(int((~fixed[name]).sum()) - (duration.domain is Domain.SIMPLEX), 0)
         if not isinstance(model.emission, Emission):
@@ -124,6 +115,17 @@ class Freedom:
             )
         owners = set(self.leaders) - {b for a, b in self.mirrors if a != b}
         return total + int(model.emission.free_entries(fixed)[sorted(owners)].sum())
+
+    def _count_transitions(self) -> int:
+        free = ~self.fixed["transitions"]
+        if not self.ties:
+            return int(np.count_nonzero(free) - np.count_nonzero(free.any(axis=1)))
+        # Rows that are tied into the same groups alone also share the rule that they sum to 1.
+        groups = np.arange(free.size).reshape(free.shape)
+        for tie in self.ties:
+            groups.flat[tie] = min(tie, default=0)
+        rows = {frozenset(row[mask].tolist()) for row, mask in zip(groups, free, strict=True)}
+        return len(frozenset().union(*rows)) - len(rows - {frozenset()})
 
     def is_symmetric(self, model: Model, order: NDArray[np.intp]) -> bool:
         """Whether renumbering the states by `order` leaves every constraint as it is."""
@@ -152,16 +154,8 @@ def _names(names: Collection[str]) -> Collection[str]:
 def _fixed_masks(
     model: Model, fixed: Collection[str] | Mapping[str, ArrayLike]
 ) -> dict[str, NDArray[np.bool_]]:
-    values = model.parameters
-    masks = {
-        name: array == 0
-        if model.domains[name] in (Domain.SIMPLEX, Domain.PROBABILITY)
-        else np.zeros(array.shape, dtype=bool)
-        for name, array in values.items()
-    }
-    for name, array in values.items():
-        if model.domains[name] is Domain.PROBABILITY:
-            masks[name] |= array == 1
+    values, domains = model.parameters, model.domains
+    masks = {name: _certain(array, domains[name]) for name, array in values.items()}
     own = list(model.emission.parameters) if isinstance(model.emission, Emission) else []
     wanted = fixed if isinstance(fixed, Mapping) else dict.fromkeys(_names(fixed), True)
     for name, given in wanted.items():
@@ -175,6 +169,13 @@ def _fixed_masks(
         for target in own if name == "emission" else [name]:
             masks[target] |= _mask(target, given, values[target].shape)
     return masks
+
+
+def _certain(values: Floats, domain: Domain) -> NDArray[np.bool_]:
+    """The probabilities that rule something out."""
+    if domain is Domain.PROBABILITY:
+        return np.asarray((values == 0) | (values == 1))
+    return values == 0 if domain is Domain.SIMPLEX else np.zeros(values.shape, dtype=bool)
 
 
 def _mask(name: str, given: ArrayLike, shape: tuple[int, ...]) -> NDArray[np.bool_]:

@@ -18,7 +18,7 @@ from genohmm.fit.expectation import Statistics
 from genohmm.fit.extrapolate import extrapolate
 from genohmm.fit.objective import M, Objective
 from genohmm.fit.prior import Prior
-from genohmm.model.base import Method
+from genohmm.model.base import Method, Model
 from genohmm.model.checks import Floats, whole_number
 from genohmm.model.emissions.external import CustomEmission
 
@@ -124,24 +124,16 @@ class Climb(Generic[M]):
     def warn(self) -> None:
         """Tells the user of what the data did not determine."""
         model, statistics = self.best.model, self._last_statistics
-        troubles = {
-            "has next to no spread, so its variance was raised to a floor": set(self.best.floored)
-        }
-        if statistics is not None:
-            left = statistics.transitions(model.n_states)
-            entered = statistics.first_states(model.n_states) + left.sum(axis=0) >= LEAST_VISITS
-            troubles["is never visited, so the data say nothing of it"] = set(
-                np.flatnonzero(~entered).tolist()
-            )
-            only_last = entered & (left.sum(axis=1) < LEAST_VISITS)
-            troubles[
-                "occurs only where a sequence ends, so the data say nothing of what follows it"
-            ] = set(np.flatnonzero(only_last).tolist())
-        for trouble, states in troubles.items():
-            if states:
-                names = ", ".join(model.names[s] if model.names else str(s) for s in sorted(states))
-                subject = f"state {names}" if len(states) == 1 else f"each of states {names}"
-                warnings.warn(f"{subject} {trouble}", FitWarning, stacklevel=3)
+        floored = sorted(set(self.best.floored))
+        _warn_of(model, floored, "has next to no spread, so its variance was raised to a floor")
+        if statistics is None:
+            return
+        moves = statistics.transitions(model.n_states)
+        if (never_left := moves.sum(axis=1) < LEAST_VISITS).any():
+            entered = statistics.first_states(model.n_states) + moves.sum(axis=0) >= LEAST_VISITS
+            unseen, last = (np.flatnonzero(never_left & m).tolist() for m in (~entered, entered))
+            _warn_of(model, unseen, "is never visited, so the data say nothing of it")
+            _warn_of(model, last, "occurs only where a sequence ends, so no data show what follows")
 
     def _rounding(self, point: _Point[M]) -> float:
         return ROUNDING * max(abs(point.value), self.objective.data.positions / 100)
@@ -184,6 +176,13 @@ class Climb(Generic[M]):
         self.current = point
         self.history.append(point.value)
         self._last_statistics = point.statistics or self._last_statistics
+
+
+def _warn_of(model: Model, states: list[int], trouble: str) -> None:
+    if states:
+        names = ", ".join(model.names[state] if model.names else str(state) for state in states)
+        subject = f"state {names}" if len(states) == 1 else f"each of states {names}"
+        warnings.warn(f"{subject} {trouble}", FitWarning, stacklevel=4)
 
 
 def fit_em(

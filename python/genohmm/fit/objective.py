@@ -165,10 +165,9 @@ class Objective:
         new, floored = emission.native.update(
             statistics, masks, seed, evidence + self.prior.evidence if evidence else []
         )
-        arrays = {
-            name: flat.reshape(old[name].shape)[freedom.leaders]
-            for name, flat in zip(old, new, strict=True)
-        }
+        arrays = {name: flat.reshape(old[name].shape) for name, flat in zip(old, new, strict=True)}
+        if freedom.shares_emissions:
+            arrays = {name: array[freedom.leaders] for name, array in arrays.items()}
         return emission.evolve(**arrays), floored
 
 

@@ -23,11 +23,14 @@ class Immutable:
 
     def evolve(self, **changes: Any) -> Self:
         """`replace` without the checks, for fresh values that the engine made."""
+        copy = object.__new__(type(self))
+        old, new = vars(self), vars(copy)
+        new["_names"] = self._names
+        for name in self._names:
+            new[name] = changes.get(name, old[name])
         for value in changes.values():
             if isinstance(value, np.ndarray):
-                value.flags.writeable = False
-        copy = object.__new__(type(self))
-        copy.__dict__.update(self.arguments, **changes, _names=self._names)
+                value.setflags(write=False)
         return copy
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
