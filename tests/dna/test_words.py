@@ -113,3 +113,8 @@ def test_bad_input_is_refused(sequence, k, cause):
 def test_a_span_outside_the_sequence_is_refused(span):
     with pytest.raises(gh.InputError, match="span"):
         count_words_in("acgt", [span[0]], [span[1]], 1)
+
+
+def test_the_many_contigs_of_a_poor_draft():
+    contigs = np.random.default_rng(0).integers(0, 4, (100_000, 2), dtype=np.int8)
+    assert gh.count_words(list(contigs), 2).tolist() == np.bincount(contigs @ [4, 1]).tolist()

@@ -16,6 +16,7 @@ Dna = str | bytes | Record | NDArray[np.integer[Any]]
 _Entry = TypeVar("_Entry", bound=np.generic)
 
 MAX_COUNTS = 4**core.MAX_WORD_LENGTH
+_SHORT = 1 << 18
 
 
 def count_words(sequence: Dna | Sequence[Dna], k: int, *, both_strands: bool = False) -> Counts:
@@ -27,7 +28,12 @@ def count_words(sequence: Dna | Sequence[Dna], k: int, *, both_strands: bool = F
     """
     totals = zero_counts(k)
     sequences = [sequence] if isinstance(sequence, str | bytes | Record | np.ndarray) else sequence
-    core.count_sequences([_as_symbols(each) for each in sequences], totals)
+    parts = [_as_symbols(each) for each in sequences]
+    # Borrowing n views of one array takes n² steps, so short ones go as one, with gaps between.
+    gap = np.array([MISSING], np.int8)
+    short = [piece for part in parts if len(part) < _SHORT for piece in (part, gap)]
+    long = [part for part in parts if len(part) >= _SHORT]
+    core.count_sequences([np.concatenate([gap, *short]), *long], totals)
     return with_both_strands(totals) if both_strands else totals
 
 
