@@ -14,6 +14,7 @@ from genohmm.io import kept_reads
 from genohmm.io.binary import read_binary
 from genohmm.io.reads import Counting, count_reads, genome_of
 from genohmm.methods import chromatin
+from genohmm.methods.chromatin.quality import mark_quality
 
 FOUR = ["--states", "4", "--no-report"]
 
@@ -99,8 +100,37 @@ def test_names_edited_in_place_are_used_and_never_lost(command, tmp_path):
     assert "\t1,2,3\n" in (tmp_path / "out/S_4_dense.bed").read_text()
     assert table.read_text() == edited
     assert main([*command, "--names", str(table), "--states", "5"]) == 2
-    assert main([*command, *FOUR]) == 0
-    assert edited in [path.read_text() for path in tmp_path.glob("out/superseded/*/states.tsv")]
+    model = (tmp_path / "out/model.json").read_text()
+    assert main([*command, *FOUR, "--seed", "2"]) == 0
+    [kept] = [p for p in tmp_path.glob("out/superseded/*/states.tsv") if p.read_text() == edited]
+    assert kept.with_name("model.json").read_text() == model
+    assert main([*command, "--no-report", "--model", str(kept.with_name("model.json"))]) == 0
+    assert (bin_names(tmp_path / "out/S_4_segments.bed") == after).all()
+
+
+def test_depth_leaves_out_a_bin_once_if_it_is_both_blacklisted_and_unsequenced(command, tmp_path):
+    (tmp_path / "sizes.txt").write_text(f"chr1\t{200 * BINS + 30_000_000}\n")
+    (tmp_path / "black.bed").write_text(
+        f"chr1\t{200 * BINS + 5_000_000}\t{200 * BINS + 25_000_000}\n"
+    )
+    options = {"chrom_sizes": tmp_path / "sizes.txt"}
+    depths = [
+        mark_quality(chromatin.binarize(tmp_path / "sheet.csv", **options, **more))[
+            "reads_per_kb"
+        ].to_list()
+        for more in ({}, {"blacklist": tmp_path / "black.bed"})
+    ]
+    assert depths[1] == pytest.approx(depths[0])
+
+
+def test_a_stretch_without_peaks_is_not_unsequenced(tmp_path):
+    (tmp_path / "a.narrowPeak").write_text("chr1\t1000\t2000\n")
+    (tmp_path / "sheet.csv").write_text("sample,mark,file\nS,H3K4me3,a.narrowPeak\n")
+    (tmp_path / "sizes.txt").write_text("chr1\t5000000\n")
+    binned = chromatin.binarize(
+        tmp_path / "sheet.csv", chrom_sizes=tmp_path / "sizes.txt", peaks=True
+    )
+    assert binned.unsequenced == {}
 
 
 def test_failed_and_shallow_marks_are_flagged(tmp_path, capsys):

@@ -124,7 +124,7 @@ def name(
     *,
     segments: Path | None = None,
     annotation: Path | None = None,
-    shared: Fitting = FITTING,
+    shared: Shared = DEFAULTS,
 ) -> None:
     """Name and colour a model's states by rule, in a states.tsv that you can edit.
 

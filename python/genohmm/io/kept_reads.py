@@ -13,6 +13,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from genohmm._core import __version__
 from genohmm.atomic import replacing
 from genohmm.io.reads import BinnedReads, Counting, Genome, Tally, count_reads
 
@@ -57,7 +58,7 @@ class KeptReads:
 
     def _archive(self, path: Path) -> Path:
         genome, counting = self._asked[path.resolve()]
-        key = repr((str(path.resolve()), genome.sizes, _finest(counting)))
+        key = repr((__version__, str(path.resolve()), genome.sizes, _finest(counting)))
         return self.folder / f"{path.name[:50]}.{hashlib.sha256(key.encode()).hexdigest()[:16]}.npz"
 
     def _save(self, path: Path, stamp: tuple[int, int], binned: BinnedReads) -> None:

@@ -75,7 +75,7 @@ def alerts_of(result: Segmentation) -> list[str]:
     """What needs attention in any segmentation."""
     alerts = []
     if isinstance(result, LearnedStates) and not result.fit.converged:
-        alerts.append("The fit stopped before it converged. A higher --max-iter lets it go on.")
+        alerts.append("The fit stopped before it converged. See chromatin learn's --max-iter.")
     if unused := np.compress(result.coverage() == 0, result.names).tolist():
         alerts.append(f"No bin has {some(unused)} as its most probable state.")
     if missing := result.data.missing_marks():

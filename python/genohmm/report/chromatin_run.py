@@ -23,6 +23,7 @@ def write_run(result: ChromatinRun, folder: OutputFolder, *, posteriors: bool = 
     folder.protect(binned.files)
     headline = write_state_files(states, folder, posteriors=posteriors)
     states.model.save(folder.path(MODEL))
+    folder.companions[STATE_TABLE] = MODEL
     # A table that was edited in place and given back stays the user's.
     if not folder.is_input(STATE_TABLE):
         write_table(folder.path(STATE_TABLE), result.states)

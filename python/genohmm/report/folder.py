@@ -59,6 +59,8 @@ class OutputFolder:
             "seed": seed,
         }
         """Becomes summary.json. Writers add their results to it."""
+        self.companions: dict[str, str] = {}
+        """A file that is set aside takes along the one that gives it its meaning."""
         self._inputs: set[Path] = set()
         self._names: dict[str, str] = {}
         self.protect(_paths_in(self.summary["parameters"].values()))
@@ -153,6 +155,8 @@ class OutputFolder:
             return name == SUMMARY or earlier.files.get(name) == _checksum(path)
 
         taken = [n for n in names if os.path.lexists(self.location / n) and not replaceable(n)]
+        beside = {self.companions[name] for name in taken if name in self.companions}
+        taken += [n for n in names if n in beside and n not in taken and replaceable(n)]
         stale = [
             name
             for name in earlier.files.keys() - names

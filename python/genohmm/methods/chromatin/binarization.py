@@ -142,7 +142,10 @@ def binarize(
         progress(f"Counting {sample.name}", done / len(samples))
         bins = reader.read(sample)
         usable = bins.usable_chromosomes()
-        unsequenced = _unsequenced(bins, usable, max(_UNSEQUENCED_BASES // bin_size, 1))
+        # A stretch without peaks may well have been sequenced.
+        only_peaks = all(reader.kind_of(pool) == "peaks" for pool in sample.files.values())
+        window = max(_UNSEQUENCED_BASES // bin_size, 1)
+        unsequenced = {} if only_peaks else _unsequenced(bins, usable, window)
         gaps |= {(sample.name, name): mask for name, mask in unsequenced.items()}
         calls = {}
         for mark, pool in sorted(sample.files.items()):

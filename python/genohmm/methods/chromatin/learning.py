@@ -107,7 +107,7 @@ def learn(
         fit = fit_lengths(fit.model, bins, prior, seed, learning, max_iter, tol)
     recurrence = halves.recurrence(fit.model) if halves else None
     if not fit.converged:
-        message = "the fit stopped before it converged; a higher --max-iter lets it go on"
+        message = "the fit stopped before it converged; chromatin learn --max-iter lets it go on"
         warnings.warn(message, FitWarning, stacklevel=2)
     model = named_model(cast("gh.Fit[Model]", fit), data, bin_size)
     if anchored:

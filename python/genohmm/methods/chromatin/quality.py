@@ -1,7 +1,9 @@
 """Whether each mark of each sample was enriched, and sequenced deeply enough."""
 
+import numpy as np
 import polars as pl
 
+from genohmm.io.bin_tables import MISSING
 from genohmm.methods.chromatin.binarization import Binarization
 from genohmm.methods.chromatin.roles import Role, role_of
 
@@ -15,8 +17,11 @@ def mark_quality(binned: Binarization) -> pl.DataFrame:
     """For each `sample` and `mark`: `reads`, `reads_per_kb` sequenced, `percent_of_bins` that are
     present, `percent_of_reads` in those, and a `verdict`: good, shallow, failed or control."""
     unsequenced = dict.fromkeys(binned.marks["sample"], 0)
-    for (sample, _), mask in binned.unsequenced.items():
-        unsequenced[sample] += int(mask.sum())
+    for part in binned.tables:
+        if (mask := binned.unsequenced.get((part.cell, part.chromosome))) is not None:
+            # Blacklisted bins are neither present nor absent, so they are already left out.
+            known = np.any([calls != MISSING for calls in part.columns.values()], axis=0)
+            unsequenced[part.cell] += int((mask & known).sum())
     bins = pl.col("present") + pl.col("absent") - pl.col("sample").replace_strict(unsequenced)
     reads = pl.when(pl.col("kind") == "reads").then(pl.col("reads") - pl.col("blacklisted"))
     depth, enriched = pl.col("reads_per_kb"), pl.col("percent_of_reads")

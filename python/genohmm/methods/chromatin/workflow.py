@@ -180,6 +180,9 @@ def run(
         enrichment = among_genes(maps, genes)
         places = naming.places_of(enrichment, result.names)
     named = edited or naming.by_rule(result.model, places)
+    if given and not edited and (colours := given.metadata.get("colours")):
+        own = named.states.with_columns(name=pl.Series(result.names), colour=pl.Series(colours))
+        named = naming.with_names(result.model, own)
     if enrichment:
         enrichment = enrichment.renamed(dict(zip(result.names, named.states["name"], strict=True)))
     result = replace(result, model=naming.with_names(result.model, named.states).model)
