@@ -185,7 +185,7 @@ if __name__ == "__main__":
         part.__name__: part for part in (genomes, passes, stacked, stacked_chromosome, long_dna)
     }
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="+", choices=every)
-    for name in parser.parse_args().parts:
+    parser.add_argument("parts", nargs="*", help=f"of {', '.join(every)}; by default all")
+    for name in parser.parse_args().parts or every:
         with tempfile.TemporaryDirectory() as folder:
             every[name](Path(folder))
