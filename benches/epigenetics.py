@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 import genohmm as gh
+from genohmm.demo.inputs.methylation import bisulfite, medip
 from genohmm.methods import chip, differential, methylation
 from timing import GENOHMM, best_seconds, data_folder, print_header, print_row, process_cost
 
@@ -54,12 +55,12 @@ def bin_counts(folder: Path, n: int) -> tuple[list[Path], list[object]]:
 
 
 def medip_table(folder: Path, n: int) -> tuple[list[Path], list[object]]:
-    path = write_genome(folder / "medip.tsv", data.medip(n, 1, separation=1.5)[0], header=True)
+    path = write_genome(folder / "medip.tsv", medip(n, 1, separation=1.5)[0], header=True)
     return [path], ["methylation", "call", path, "--columns", "r1,r2"]
 
 
 def cpg_report(folder: Path, n: int) -> tuple[list[Path], list[object]]:
-    report = data.bisulfite(n, 1, coverage=10, by_distance=True)[0]
+    report = bisulfite(n, 1, coverage=10, by_distance=True)[0]
     path = write_genome(folder / "CpG_report.txt", report, header=False)
     return [path], ["methylation", "strands", path]
 
@@ -88,7 +89,7 @@ def time_updates(scale: float) -> None:
 
     binding = gh.HMM([0.99, 0.01], [[0.999, 0.001], [0.1, 0.9]], gh.Gaussian([0, 2], [1, 2.25]))
     print_header("One EM update", "genohmm", "hmmlearn", "Speed-up")
-    for name, model in (("2 Gaussian states", binding), ("3 bivariate", data.medip(1, 1)[2])):
+    for name, model in (("2 Gaussian states", binding), ("3 bivariate", medip(1, 1)[2])):
         x = model.simulate(int(5_000_000 * scale), 1).observations
         x, emission = x.reshape(len(x), -1), model.emission
         full = isinstance(emission, gh.MultivariateGaussian)
@@ -149,13 +150,13 @@ def score_methylation(real: Path, folder: Path) -> None:
     print_header("Simulated", "True parameters", *METHODS)
     path = folder / "table"
     for order in (1, 2):
-        table, truth, model = data.medip(50_000, 7, order)
+        table, truth, model = medip(50_000, 7, order)
         data.write_table(path, table)
         calls = [model.class_posterior(table["r1", "r2"]).argmax(axis=1)]
         calls += [methylation.call(path, "r1,r2", method=method).states for method in METHODS]
         print_row(f"MeDIP, order {order}", *(f"{np.mean(c == truth):.2%}" for c in calls))
     for coverage in (1.5, 10):
-        report, truth, best = data.bisulfite(50_000, 7, coverage, by_distance=True)
+        report, truth, best = bisulfite(50_000, 7, coverage, by_distance=True)
         data.write_table(path, report)
         calls = [best, *(methylation.strands(path, method=method).states for method in METHODS)]
         print_row(

@@ -3,9 +3,6 @@
 import numpy as np
 import polars as pl
 
-import genohmm as gh
-from genohmm.model.histories import raise_order
-
 LANDMARKS = {
     "p53_chr22": (6, [28_346_092, 28_269_781, 28_775_522, 28_380_484]),
     "er_chr21": (3, [15_504_556, 15_494_089, 15_467_528, 15_636_861, 15_881_171]),
@@ -86,51 +83,3 @@ def in_islands(starts, folder):
     path = folder / "chip_chip/hg18_chrX_cpg_islands.bed.gz"
     borders = pl.read_csv(path, separator="\t", has_header=False)[:, 1:].to_numpy().ravel()
     return np.searchsorted(borders, starts, "right") % 2 == 1
-
-
-def medip(n, seed, order=1, separation=1.0):
-    """A simulated table of two replicates, its states, and the model that made it."""
-    steps = np.array([[0.96, 0.03, 0.01], [0.06, 0.9, 0.04], [0.03, 0.12, 0.85]])
-    means = separation * np.array([[-0.8, -0.6], [0.4, 0.5], [1.6, 1.9]])
-    covariances = np.array([0.4, 0.3, 0.5])[:, None, None] * np.array([[1, 0.5], [0.5, 1.2]])
-    model = gh.HMM([0.6, 0.3, 0.1], steps, gh.MultivariateGaussian(means, covariances))
-    if order == 2:
-        # A state that has just been entered is soon left again.
-        model = raise_order(model)
-        transitions = model.transitions.copy()
-        for older, newer in np.argwhere(~np.eye(3, dtype=bool)):
-            row = transitions[3 * older + newer]
-            row *= 0.4
-            row[3 * newer + older] += 0.6
-        model = model.replace(transitions=transitions)
-    states, values = model.simulate(n, seed)
-    table = pl.DataFrame({"chrom": "chr1", "pos": 1 + 100 * np.arange(n)})
-    return table.with_columns(r1=values[:, 0], r2=values[:, 1]), states % 3, model
-
-
-def bisulfite(n, seed, coverage, by_distance=False, errors=(0.02, 0.08)):
-    """A simulated Bismark report, its states, and the true model's most probable ones."""
-    rng = np.random.default_rng(seed)
-    low, high = errors[0], 1 - errors[1]
-    moves = np.array([[0, 4, 1, 1], [2, 0, 1, 1], [8, 10, 0, 1], [8, 10, 1, 0]]) / 100
-    moves /= 5 if by_distance else 1
-    emission = gh.Binomial([[low, low], [high, high], [high, low], [low, high]])
-    model = gh.HMM([0.4, 0.4, 0.1, 0.1], moves + np.diag(1 - moves.sum(axis=1)), emission)
-    tens = np.cumsum(rng.geometric(np.where(rng.random(n) < 0.5, 0.5, 0.06)))
-    steps = tens if by_distance else np.arange(n)
-    states = model.simulate(int(steps[-1]) + 1, seed).states[steps]
-    reads = rng.poisson(coverage, (n, 2))
-    methylated = rng.binomial(reads, emission.probs[states])
-    best = model.decode(np.stack([methylated, reads], axis=2), positions=steps).states
-    report = pl.DataFrame(
-        {
-            "chrom": "chr1",
-            "pos": (10 * tens[:, None] + [1, 2]).ravel(),
-            "strand": pl.Series(["+", "-"]).gather(np.tile([0, 1], n)),
-            "methylated": methylated.ravel(),
-            "unmethylated": (reads - methylated).ravel(),
-            "context": "CG",
-            "trinucleotide": "CGA",
-        }
-    )
-    return report, states, best

@@ -9,6 +9,7 @@ from scipy import stats
 import epigenetic_data as data
 import genohmm as gh
 from genohmm.cli.main import main
+from genohmm.demo.inputs.methylation import bisulfite, medip
 from genohmm.io.cytosines import read_cpgs
 from genohmm.io.tracks import read_track
 from genohmm.methods import methylation
@@ -64,7 +65,7 @@ def test_sampled_windows_lie_within_sequences_all_along():
 
 @pytest.mark.parametrize(("method", "order"), [("default", 1), ("default", 2), ("paper", 2)])
 def test_medip_is_as_accurate_as_the_true_model(tmp_path, method, order):
-    table, truth, model = data.medip(20_000, seed=order, order=order)
+    table, truth, model = medip(20_000, seed=order, order=order)
     result = methylation.call(data.write_table(tmp_path / "m.tsv", table), "r1,r2", method=method)
     best = model.class_posterior(table["r1", "r2"]).argmax(axis=1)
     assert np.mean(result.states == truth) > np.mean(best == truth) - 0.01
@@ -80,7 +81,7 @@ def test_cpg_islands_are_enriched_in_the_upper_states(real_data):
 
 
 def test_unsorted_repeated_and_missing_probes(tmp_path):
-    table = data.medip(2000, seed=1)[0]
+    table = medip(2000, seed=1)[0]
     table = table.with_columns(table["r1"].clone().scatter(range(100, 200), None))
     messy = pl.concat([table, table[:50]]).sample(fraction=1, shuffle=True, seed=1)
     clean, found = (
@@ -91,7 +92,7 @@ def test_unsorted_repeated_and_missing_probes(tmp_path):
 
 
 def test_two_equal_columns_give_a_finite_fit(tmp_path):
-    table, truth, _ = data.medip(2000, seed=1, separation=2)
+    table, truth, _ = medip(2000, seed=1, separation=2)
     result = methylation.call(
         data.write_table(tmp_path / "m.tsv", table.with_columns(r2="r1")), "r1,r2"
     )
@@ -107,7 +108,7 @@ def test_two_equal_columns_give_a_finite_fit(tmp_path):
     ],
 )
 def test_bad_probe_tables_name_their_cause(tmp_path, rows, columns, cause):
-    path = data.write_table(tmp_path / "m.tsv", data.medip(rows, seed=1)[0].with_columns(flat=1))
+    path = data.write_table(tmp_path / "m.tsv", medip(rows, seed=1)[0].with_columns(flat=1))
     with pytest.raises(gh.InputError, match=cause):
         methylation.call(path, columns)
 
@@ -126,7 +127,7 @@ def test_level_mixture_is_a_sum_of_binomials():
     [("default", 1.5, False), ("default", 1.5, True), ("default", 10, True), ("paper", 4, False)],
 )
 def test_strands_are_as_accurate_as_the_true_model(tmp_path, method, coverage, by_distance):
-    report, truth, best = data.bisulfite(20_000, 1, coverage, by_distance)
+    report, truth, best = bisulfite(20_000, 1, coverage, by_distance)
     result = methylation.strands(write_report(tmp_path / "r.txt", report), method=method)
     assert np.mean(result.states == truth) > np.mean(best == truth) - 0.01
     if method == "default":
@@ -134,7 +135,7 @@ def test_strands_are_as_accurate_as_the_true_model(tmp_path, method, coverage, b
 
 
 def test_partly_methylated_cpgs_are_not_called_one_sided(tmp_path):
-    rng, report = np.random.default_rng(1), data.bisulfite(5000, 1, 0)[0]
+    rng, report = np.random.default_rng(1), bisulfite(5000, 1, 0)[0]
     methylated = rng.binomial(12, np.repeat(rng.beta(0.6, 0.6, 5000), 2))
     report = report.with_columns(methylated=methylated, unmethylated=12 - methylated)
     path = write_report(tmp_path / "r.txt", report)
@@ -186,11 +187,11 @@ def test_bad_reports_name_their_cause(tmp_path, text, cause):
 @pytest.mark.parametrize("command", ["call", "strands"])
 def test_commands_put_every_site_in_a_segment(tmp_path, command):
     if command == "call":
-        table, truth, _ = data.medip(2000, seed=1, separation=2)
+        table, truth, _ = medip(2000, seed=1, separation=2)
         arguments = [str(data.write_table(tmp_path / "m.tsv", table)), "--columns", "r1,r2"]
         names, starts = ["unmethylated", "methylated", "highly_methylated"], table["pos"] - 1
     else:
-        table, truth, _ = data.bisulfite(2000, 1, 15)
+        table, truth, _ = bisulfite(2000, 1, 15)
         arguments = [str(write_report(tmp_path / "r.txt", table))]
         names = ["unmethylated", "methylated", "upper_only", "lower_only"]
         starts = table["pos"][::2] - 1

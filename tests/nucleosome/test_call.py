@@ -11,6 +11,7 @@ from scipy.stats import multivariate_t
 import genohmm as gh
 from alignments import Alignment, write_bam
 from genohmm.cli.main import main
+from genohmm.demo.inputs.nucleosome import free_regions, place_dyads
 from genohmm.io.bigwig import BigWigWriter
 from genohmm.io.intervals import NAME, read_bed
 from genohmm.io.tracks import read_track
@@ -19,7 +20,7 @@ from genohmm.methods.nucleosome import mnase
 from genohmm.methods.nucleosome.dyads import peaks
 from genohmm.methods.nucleosome.probe_model import DEGREES, ProbeModel, summarise
 from genohmm.metrics.classification import match_points
-from nucleosome_examples import covered, free_regions, place_dyads, write_rows, write_wiggle
+from nucleosome_examples import covered, write_rows, write_wiggle
 
 LENGTH = 30_000
 DYADS = place_dyads(LENGTH, np.random.default_rng(1))

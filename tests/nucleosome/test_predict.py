@@ -8,6 +8,7 @@ import pytest
 
 import genohmm as gh
 from genohmm.cli.main import main
+from genohmm.demo.inputs.nucleosome import free_regions, place_dyads, sequence_for
 from genohmm.io.intervals import read_bed
 from genohmm.io.sequences import Record, decode, encode, read_genome, reverse_complement
 from genohmm.io.tracks import read_track
@@ -17,15 +18,7 @@ from genohmm.methods.nucleosome.maps import read_map
 from genohmm.methods.nucleosome.stretches import Stretch
 from genohmm.methods.nucleosome.training import Predictor
 from genohmm.metrics.classification import auc
-from nucleosome_examples import (
-    covered,
-    free_regions,
-    place_dyads,
-    sequence_for,
-    write_genome,
-    write_rows,
-    write_wiggle,
-)
+from nucleosome_examples import covered, write_genome, write_rows, write_wiggle
 
 LENGTH = 40_000
 CENTRES = np.arange(25, LENGTH - 25, 20)

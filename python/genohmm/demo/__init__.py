@@ -1,1 +1,1 @@
-"""Whole analyses on data that need no download. Each module has a `run` and a `write`."""
+"""Analyses that need no download: simulated inputs for every method, and phage lambda."""
