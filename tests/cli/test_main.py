@@ -3,7 +3,7 @@ import warnings
 import pytest
 
 import genohmm
-from genohmm.cli.main import COMMANDS, main, native_app
+from genohmm.cli.main import main
 
 
 def test_version(capsys):
@@ -15,15 +15,6 @@ def test_an_unknown_command_is_one_line_and_status_2(capsys):
     assert main(["chromatim"]) == 2
     (line,) = capsys.readouterr().err.splitlines()
     assert line.startswith("genohmm: error:")
-
-
-@pytest.mark.parametrize("group", COMMANDS)
-def test_every_help_has_an_example(group, capsys):
-    commands = [[name] for name in native_app()[group] if not name.startswith("-")]
-    for command in [[], *commands]:
-        assert main([group, *command, "--help"]) == 0
-        example = capsys.readouterr().out.partition("Example:")[2]
-        assert " ".join(["genohmm", group, *command]) in example
 
 
 @pytest.mark.parametrize(

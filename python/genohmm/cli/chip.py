@@ -5,6 +5,7 @@ from typing import Literal
 
 from cyclopts import App
 
+from genohmm.cli.reading import LIBRARY_READING, LibraryReading
 from genohmm.cli.shared import DEFAULTS, Flag, Shared, example
 
 _EXAMPLE = example(
@@ -33,15 +34,11 @@ def call(
     broad: Flag = False,
     min_fold: float = 2.0,
     bin_size: int | None = None,
-    shift: int = 100,
-    center: Flag = False,
-    deduplicate: Flag = False,
-    min_mapq: int = 0,
-    chrom_sizes: Path | None = None,
     sites: float | None = None,
     spread: float = 1.5,
     control_log_odds: float = -15.0,
     mismatch: str = "",
+    reading: LibraryReading = LIBRARY_READING,
     shared: Shared = DEFAULTS,
 ) -> None:
     """Call the regions that are enriched over the control.
@@ -68,16 +65,6 @@ def call(
         Reads: the least ratio of the enriched state's mean to the background's.
     bin_size
         Reads: bases in a bin; that of the counts, else 200.
-    shift
-        Reads: bases from a single read's 5' end to the middle of its fragment.
-    center
-        Reads: count each BED row at its middle, as for fragments.
-    deduplicate
-        Reads: count one for each position and strand.
-    min_mapq
-        Reads: the least mapping quality.
-    chrom_sizes
-        Reads: the genome's chromosomes and lengths, for files that do not list them.
     sites
         Paper: J, the expected number of sites; by default one for each 3000 probes.
     spread
@@ -104,13 +91,9 @@ def call(
         broad=broad,
         min_fold=min_fold,
         bin_size=bin_size,
-        shift=shift,
-        center=center,
-        deduplicate=deduplicate,
-        min_mapq=min_mapq,
-        chrom_sizes=chrom_sizes,
         sites=sites,
         spread=spread,
         control_log_odds=control_log_odds,
         mismatch=mismatch,
+        **vars(reading),
     )

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from cyclopts import App, Parameter
 
 from genohmm.cli import chromatin_workflow
+from genohmm.cli.reading import SHEET_READING, SheetReading
 from genohmm.cli.shared import DEFAULTS, FITTING, SPREAD, Fitting, Flag, Shared, Spread, example
 from genohmm.methods import chromatin
 
@@ -27,20 +28,12 @@ def binarize(
     sample_sheet: Path,
     /,
     *,
-    chrom_sizes: Path | None = None,
     bin_size: int = 200,
-    blacklist: Path | None = None,
-    min_mapq: int = 0,
-    chromosomes: str | None = None,
-    keep_duplicates: Flag = False,
-    shift: int = 100,
-    center: Flag = False,
-    peaks: Flag = False,
     stacked: Flag = False,
-    p_value: float = 1e-4,
     min_fold: float = 0,
     min_count: float = 0,
     counts: Flag = False,
+    reading: SheetReading = SHEET_READING,
     shared: Shared = DEFAULTS,
 ) -> None:
     """Call each mark present or absent in each bin, from reads, peak calls or signal tracks.
@@ -50,28 +43,10 @@ def binarize(
     sample_sheet
         A table with the columns sample, mark, file and optionally control, replicate and group,
         or ChromHMM's cell-mark table. Files are sought in the table's folder.
-    chrom_sizes
-        Chromosome lengths. By default those in the files' headers.
     bin_size
         In bases.
-    blacklist
-        A BED file of regions whose bins are to be missing.
-    min_mapq
-        Leave out alignments of lower mapping quality.
-    chromosomes
-        Names between commas. By default all but the mitochondrial one.
-    keep_duplicates
-        Count reads that are flagged as duplicates.
-    shift
-        Count a single read this far after its 5' end. A pair counts at its middle.
-    center
-        Count a single read at its middle instead, which needs no strand.
-    peaks
-        The BED files hold peak calls, as those named .narrowPeak or .broadPeak always do.
     stacked
         Make one sample, genome, whose marks are named SAMPLE_MARK.
-    p_value
-        The Poisson tail beyond which a count is called.
     min_fold
         The least count, as a multiple of the expected one.
     min_count
@@ -86,20 +61,12 @@ def binarize(
         chromatin.binarize,
         write_binarization,
         sample_sheet,
-        chrom_sizes=chrom_sizes,
         bin_size=bin_size,
-        blacklist=blacklist,
-        min_mapq=min_mapq,
-        chromosomes=chromosomes.replace(",", " ").split() if chromosomes else None,
-        keep_duplicates=keep_duplicates,
-        shift=shift,
-        center=center,
-        peaks=peaks,
         stacked=stacked,
-        p_value=p_value,
         min_fold=min_fold,
         min_count=min_count,
         counts=counts,
+        **reading.arguments,
     )
 
 
@@ -147,7 +114,7 @@ def learn(
     borders
         Also write a credible interval for each border between segments.
     starts
-        How many starting models to race.
+        How many starting models to race. This and the next two default to those of genohmm.learn.
     max_iter
         The most EM updates.
     tol
@@ -208,11 +175,11 @@ def segment(
     borders
         Also write a credible interval for each border between segments.
     drop_extra_marks
-        Leave out the marks that the model lacks, instead of refusing them.
+        Leave out the marks that the model lacks, instead of refusing them as likely misspelt.
     names
         A states.tsv with a name and colour for each state, as `name` writes it.
     labels
-        Rows of state and label, such as those published with a model.
+        Rows of state (1 or E1) and label, as published with a model. They give names like 1_TssA.
     colours
         Rows of state and r,g,b.
     """
@@ -300,7 +267,7 @@ def select(
     min_states
         The smallest model's states.
     max_states
-        The largest model's states.
+        The largest model's states, up to 200.
     starts
         Random starts for each size in the first stage.
     bin_size

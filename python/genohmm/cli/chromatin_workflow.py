@@ -6,6 +6,7 @@ from typing import Literal
 
 from cyclopts import App
 
+from genohmm.cli.reading import SHEET_READING, SheetReading
 from genohmm.cli.shared import DEFAULTS, FITTING, Fitting, Flag, Shared, example
 from genohmm.errors import InputError
 from genohmm.methods import chromatin
@@ -29,16 +30,8 @@ def run(
     known: Path | None = None,
     draws: int = 100,
     posteriors: Flag = False,
-    chrom_sizes: Path | None = None,
-    blacklist: Path | None = None,
     bin_size: int | None = None,
-    min_mapq: int = 0,
-    chromosomes: str | None = None,
-    keep_duplicates: Flag = False,
-    shift: int = 100,
-    center: Flag = False,
-    peaks: Flag = False,
-    p_value: float = 1e-4,
+    reading: SheetReading = SHEET_READING,
     shared: Fitting = FITTING,
 ) -> None:
     """Go from reads to named states, browser tracks and a report.
@@ -50,7 +43,7 @@ def run(
     sample_sheet
         A table with the columns sample, mark, file and optionally control, replicate and group.
     annotation
-        Genes in GTF, GFF3 or BED12, to check the states' names against.
+        Genes in GTF, GFF3 or BED12, to check the states' names against and for enrichments.
     states
         How many states to learn, or auto for as many as predict held-out bins and recur.
     emission
@@ -60,33 +53,15 @@ def run(
     names
         An edited states.tsv. It applies to --model, else to the model.json beside it or in --out.
     model
-        Use this model.json or model_K.txt instead of learning one.
+        Apply this model.json or model_K.txt instead of learning. Marks that it lacks are left out.
     known
         A BED file of regions whose fourth column names their state.
     draws
         Paths to sample for the borders' intervals; 0 leaves those out.
     posteriors
         Also write a bigWig of each state's posterior probability.
-    chrom_sizes
-        Chromosome lengths. By default those in the files' headers.
-    blacklist
-        A BED file of regions whose bins are to be missing.
     bin_size
         In bases. By default the model's, else 200.
-    min_mapq
-        Leave out alignments of lower mapping quality.
-    chromosomes
-        Names between commas. By default all but the mitochondrial one.
-    keep_duplicates
-        Count reads that are flagged as duplicates.
-    shift
-        Count a single read this far after its 5' end. A pair counts at its middle.
-    center
-        Count a single read at its middle instead, which needs no strand.
-    peaks
-        The BED files hold peak calls.
-    p_value
-        The Poisson tail beyond which a count is called.
     """
     from genohmm.report.chromatin_run import write_run
 
@@ -103,17 +78,9 @@ def run(
         model=model,
         known=known,
         draws=draws,
-        chrom_sizes=chrom_sizes,
-        blacklist=blacklist,
         bin_size=bin_size,
-        min_mapq=min_mapq,
-        chromosomes=chromosomes.replace(",", " ").split() if chromosomes else None,
-        keep_duplicates=keep_duplicates,
-        shift=shift,
-        center=center,
-        peaks=peaks,
-        p_value=p_value,
         folder=shared.location("chromatin run"),
+        **reading.arguments,
     )
 
 

@@ -1,11 +1,11 @@
 """`genohmm diff`."""
 
-from pathlib import Path
 from typing import Literal
 
 from cyclopts import App
 
-from genohmm.cli.shared import DEFAULTS, Flag, Shared, example
+from genohmm.cli.reading import LIBRARY_READING, LibraryReading
+from genohmm.cli.shared import DEFAULTS, Shared, example
 
 _EXAMPLE = example("genohmm diff call wt1.bam,wt2.bam ko1.bam,ko2.bam --out changes")
 
@@ -30,11 +30,7 @@ def call(
     eta: float = 0.7,
     training_regions: int = 10_000,
     bin_size: int | None = None,
-    shift: int = 100,
-    center: Flag = False,
-    deduplicate: Flag = False,
-    min_mapq: int = 0,
-    chrom_sizes: Path | None = None,
+    reading: LibraryReading = LIBRARY_READING,
     shared: Shared = DEFAULTS,
 ) -> None:
     """Call the regions that are higher in A or higher in B.
@@ -46,13 +42,13 @@ def call(
     b
         The same for the other sample.
     method
-        "paper" is ChIPDiff as published, which is biased when the libraries differ in depth.
+        "paper" is ChIPDiff as published: it deduplicates, and is biased by unequal depths.
     tau
         The least fold change that counts: 2, or 3 for the paper's method.
     max_fdr
         The highest false discovery rate: 0.01, or 1 for the paper's method.
     dispersion
-        The squared coefficient of variation between replicates. By default they give it.
+        The squared coefficient of variation between replicates. By default they give it, else 0.
     threshold
         Paper: the posterior above which a bin is called.
     eta
@@ -60,17 +56,7 @@ def call(
     training_regions
         Paper: how many regions to train on.
     bin_size
-        Bases in a bin: that of the counts, else 1000.
-    shift
-        Bases from a single read's 5' end to the middle of its fragment.
-    center
-        Count each BED row at its middle, as for fragments.
-    deduplicate
-        Count one read for each position and strand, as the paper's method always does.
-    min_mapq
-        The least mapping quality.
-    chrom_sizes
-        The genome's chromosomes and lengths, for files that do not list them.
+        Bases in a bin: that of the counts or a multiple of it; for reads, 1000.
     """
     from genohmm.methods import differential
     from genohmm.report.differential import write_call
@@ -89,9 +75,5 @@ def call(
         eta=eta,
         training_regions=training_regions,
         bin_size=bin_size,
-        shift=shift,
-        center=center,
-        deduplicate=deduplicate,
-        min_mapq=min_mapq,
-        chrom_sizes=chrom_sizes,
+        **vars(reading),
     )

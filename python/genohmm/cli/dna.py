@@ -37,11 +37,11 @@ def count(
     k
         Letters in a word, from 1 to 14.
     both_strands
-        Add the words of the reverse complement.
+        Add the words of the reverse complement. A palindrome then counts twice.
     per_record
         Count each record apart.
     intervals
-        Count within each interval of this BED file.
+        Count the words wholly within each interval of this BED file, on the forward strand.
     format
         Write counts.tsv, or counts.npy for numpy.
     markov
@@ -91,19 +91,19 @@ def segment(
     files
         FASTA, GenBank or EMBL files, plain or gzipped. All records share one model.
     states
-        The number of hidden states. By default it is chosen by held-out likelihood.
+        Hidden states, up to 32. By default it is chosen by held-out likelihood.
     order
-        How many letters before a base its probability depends on. Chosen likewise.
+        How many letters before a base its probability depends on, up to 8. Chosen likewise.
     paired
         Tie states in reverse-complement pairs. The default without --states and --gibbs.
     model
         Apply this saved model.json instead of fitting one.
     annotation
-        Genes as GFF3, GTF, BED or GenBank, to list for each region.
+        Genes as GFF3, GTF, BED, GenBank or EMBL, to list by region. By default the input's own.
     starts
         How many starting models to race.
     gibbs
-        Go on from the best fit by Gibbs sampling, for credible intervals.
+        Go on from the best fit by Gibbs sampling, under flat Dirichlet priors. Plain model only.
     draws
         Gibbs draws to keep from each chain.
     burn_in

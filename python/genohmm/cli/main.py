@@ -18,7 +18,7 @@ INTERRUPTED = 130
 
 # Each names a module of this package with an `app`. Only the one that is asked for is imported.
 COMMANDS: dict[str, str] = {
-    "demo": "Run whole analyses on data that need no download.",
+    "demo": "Try genohmm, or one method, on data that need no download.",
     "chromatin": "Chromatin states from histone marks.",
     "dna": "Find atypical and homogeneous regions of a genome, and count its words.",
     "nucleosome": "Call nucleosomes from a signal, and predict them from the sequence.",
@@ -27,6 +27,7 @@ COMMANDS: dict[str, str] = {
     "chip": "Find enriched regions in ChIP-chip probes or ChIP-seq reads.",
     "methylation": "Methylation states from MeDIP arrays or bisulfite counts.",
     "diff": "Find regions where a histone mark differs between two samples.",
+    "completion": "Print a script that makes the Tab key complete commands and options.",
 }
 
 
@@ -34,11 +35,13 @@ def native_app() -> "App":
     """The parser of every command but ChromHMM's, which start sooner without it."""
     from cyclopts import App
 
+    from genohmm.cli.help import Columns
+
     app = App(
         name="genohmm",
         help="Fast, exact hidden Markov and semi-Markov models for genomes.",
         help_format="plaintext",
-        help_formatter="plain",
+        help_formatter=Columns(),
         help_epilogue="Example:\n  genohmm demo",
         version=__version__,
         result_action="return_value",

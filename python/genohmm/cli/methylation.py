@@ -40,7 +40,7 @@ def call(
     method
         "paper" is MeDIP-HMM, which takes one step for each probe however far the next is.
     order
-        How many states the chain remembers, up to 5. By default BIC chooses; the paper's takes 2.
+        How many states the chain remembers, up to 5. By default 1 to 3 by BIC; 2 for the paper's.
     prior_weight
         How many probes the prior on each state's emission is worth.
     pseudocount

@@ -27,11 +27,11 @@ class Shared:
     Parameters
     ----------
     out
-        Folder for the results. By default it is named after the command.
+        Folder for the results. By default named after the command, as genohmm-chip-call.
     seed
         The same seed gives the same files.
     threads
-        By default GENOHMM_THREADS, else every core.
+        By default GENOHMM_THREADS, else every core. The results do not depend on it.
     quiet
         Print only warnings and errors.
     no_report
@@ -63,19 +63,21 @@ class Shared:
         into the summary, and those that are paths are never overwritten.
         """
         set_threads(self.threads)
-        call = inspect.signature(method).bind(*args, **kwargs)
-        call.apply_defaults()
+        parameters = inspect.signature(method).parameters
+        given = dict(zip(parameters, args, strict=False)) | kwargs
+        defaults = {n: p.default for n, p in parameters.items() if p.default is not p.empty}
+        recorded = given | {name: value for name, value in defaults.items() if name not in given}
         folder = OutputFolder(
             self.location(command),
             command=command,
-            parameters={k: v for k, v in call.arguments.items() if k not in ("seed", "progress")},
+            parameters={k: v for k, v in recorded.items() if k not in ("seed", "progress")},
             seed=self.seed,
             report=not self.no_report,
         )
         with self._writing(folder), progress_bar(hidden=self.quiet) as progress:
             supplied = {"seed": self.seed, "progress": progress}
-            call.arguments.update({k: v for k, v in supplied.items() if k in call.arguments})
-            result = method(*call.args, **call.kwargs)
+            kwargs.update({k: v for k, v in supplied.items() if k in parameters})
+            result = method(*args, **kwargs)
             progress("Writing", 0)
             headline = write(result, folder)
         if not self.quiet:

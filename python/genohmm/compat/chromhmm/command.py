@@ -121,10 +121,6 @@ class Command:
         return cls(**values)
 
     @classmethod
-    def summary(cls) -> str:
-        return (cls.__doc__ or "").partition("\n")[0]
-
-    @classmethod
     def usage(cls) -> str:
         flags = sorted(f"[{_spelling(f)}]" for f in fields(cls) if f.metadata["names"])
         return " ".join([cls.__name__, *flags, *map(_spelling, cls._arguments())])
@@ -133,7 +129,8 @@ class Command:
     def help(cls) -> str:
         flags = sorted((f for f in fields(cls) if f.metadata["names"]), key=_spelling)
         arguments = " ".join(map(_spelling, cls._arguments()))
-        lines = [f"Usage: genohmm chromhmm {cls.__name__} [FLAGS] {arguments}\n", cls.summary(), ""]
+        summary = (cls.__doc__ or "").partition("\n")[0]
+        lines = [f"Usage: genohmm chromhmm {cls.__name__} [FLAGS] {arguments}\n", summary, ""]
         for f in cls._arguments() + flags:
             has_default = f.metadata["convert"] and f.default not in (None, MISSING)
             default = f" [default: {f.default}]" if has_default else ""

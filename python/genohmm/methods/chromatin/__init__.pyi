@@ -9,6 +9,7 @@ from .learning import LearnedStates as LearnedStates
 from .learning import learn as learn
 from .naming import NamedStates as NamedStates
 from .naming import name as name
+from .reading import ReadingOptions as ReadingOptions
 from .segmentation import Segmentation as Segmentation
 from .segmentation import segment as segment
 from .selection import Selection as Selection

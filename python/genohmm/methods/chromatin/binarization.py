@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
@@ -28,6 +28,7 @@ from genohmm.io.reads import (
 )
 from genohmm.io.sample_sheet import files_of, read_sample_sheet, spelled_alike, stack
 from genohmm.io.tracks import read_track
+from genohmm.methods.chromatin.reading import ReadingOptions
 from genohmm.model.data import Coded
 from genohmm.model.emissions.exposed import MISSING_COUNT
 from genohmm.progress import Progress, silent
@@ -89,45 +90,30 @@ class Binarization:
 def binarize(
     sample_sheet: str | os.PathLike[str],
     *,
-    chrom_sizes: str | os.PathLike[str] | None = None,
     bin_size: int = 200,
-    blacklist: str | os.PathLike[str] | None = None,
-    min_mapq: int = 0,
-    chromosomes: Sequence[str] | None = None,
-    keep_duplicates: bool = False,
-    shift: int = 100,
-    center: bool = False,
-    peaks: bool = False,
     stacked: bool = False,
-    p_value: float = 1e-4,
     min_fold: float = 0,
     min_count: float = 0,
     counts: bool = False,
     kept: KeptReads | None = None,
     progress: Progress = silent,
+    **reading: Any,
 ) -> Binarization:
     """Call each mark of a sample sheet present or absent in each bin.
 
-    The parameters are those of `genohmm chromatin binarize`. With `kept`, files that were counted
-    before are not read again.
+    The parameters are those of `genohmm chromatin binarize`; `reading` takes the fields of
+    `ReadingOptions`. With `kept`, files that were counted before are not read again.
     """
-    threshold = Threshold(p_value, min_fold=min_fold, min_count=min_count)
-    counting = Counting(
-        bin_size=bin_size,
-        place="center" if center else "shifted",
-        shift=shift,
-        min_mapq=min_mapq,
-        strand_advice="use --center to count reads at their middle, or --peaks for peak calls",
-    )
-    if keep_duplicates:
-        counting = counting.with_duplicates()
+    options = ReadingOptions(**reading)
+    threshold = Threshold(options.p_value, min_fold=min_fold, min_count=min_count)
+    counting, peaks, blacklist = options.counting(bin_size), options.peaks, options.blacklist
     libraries = spelled_alike(read_sample_sheet(sample_sheet))
     files = files_of(libraries)
     controls = {library.control for library in libraries}
     kinds = {path.resolve(): _kind(path, peaks=peaks and path not in controls) for path in files}
     if counts and (others := [path for path in files if kinds[path.resolve()] != "reads"]):
         raise InputError.at(others[0], "counts need reads, not peak calls or signal")
-    genome = _genome(files, kinds, chrom_sizes).select(chromosomes)
+    genome = _genome(files, kinds, options.chrom_sizes).select(options.chromosomes)
     if short := [name for name, size in genome.sizes.items() if size < bin_size]:
         warnings.warn(f"left out {some(short)}: shorter than a bin", InputWarning, stacklevel=2)
     reader = _Reader(genome, counting, kinds, kept)

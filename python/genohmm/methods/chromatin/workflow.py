@@ -2,10 +2,9 @@
 
 import os
 import warnings
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
@@ -25,6 +24,7 @@ from genohmm.methods.chromatin.enrichment import Enrichment, among_genes
 from genohmm.methods.chromatin.inputs import DEFAULT_BIN_SIZE
 from genohmm.methods.chromatin.learning import LearnedStates, learn
 from genohmm.methods.chromatin.quality import complaints, mark_quality
+from genohmm.methods.chromatin.reading import ReadingOptions
 from genohmm.methods.chromatin.segmentation import Segmentation, decode, segment
 from genohmm.methods.chromatin.sequenced import Sequenced
 from genohmm.methods.chromatin.state_count import FEWEST_BINS, recurrence_of
@@ -40,21 +40,12 @@ MODEL = "model.json"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Reading:
+class Reading(ReadingOptions):
     """A run's input and how it was binned: all that is needed to get the same marks again."""
 
     sample_sheet: Path
     annotation: Path | None
-    chrom_sizes: Path | None
-    blacklist: Path | None
     bin_size: int
-    min_mapq: int
-    chromosomes: Sequence[str] | None
-    keep_duplicates: bool
-    shift: int
-    center: bool
-    peaks: bool
-    p_value: float
     counts: bool
 
     def libraries(self) -> list[Library]:
@@ -99,24 +90,17 @@ def run(
     model: PathLike | None = None,
     known: PathLike | None = None,
     draws: int = 100,
-    chrom_sizes: PathLike | None = None,
-    blacklist: PathLike | None = None,
     bin_size: int | None = None,
-    min_mapq: int = 0,
-    chromosomes: Sequence[str] | None = None,
-    keep_duplicates: bool = False,
-    shift: int = 100,
-    center: bool = False,
-    peaks: bool = False,
-    p_value: float = 1e-4,
     folder: PathLike | None = None,
     seed: int = 1,
     progress: Progress = silent,
+    **options: Any,
 ) -> ChromatinRun:
     """Binarise the reads, learn states, name them, and say how sure their borders are.
 
-    The parameters are those of `genohmm chromatin run`. `folder` is its `--out`: the binned reads
-    are kept there, and nothing else is written.
+    The parameters are those of `genohmm chromatin run`; `options` takes the fields of
+    `ReadingOptions`. `folder` is its `--out`: the binned reads are kept there,
+    and nothing else is written.
     """
     whole_number("draws", draws, 0, doubt.MAX_DRAWS)
     genes = read_annotation(annotation) if annotation else None
@@ -135,20 +119,13 @@ def run(
     edited = naming.by_table(given, names) if given and names else None
     if bin_size is None:
         bin_size = (given.metadata if given else {}).get("bin_size", DEFAULT_BIN_SIZE)
+    options |= {name: _absolute(options.get(name)) for name in ("chrom_sizes", "blacklist")}
     reading = Reading(
         sample_sheet=Path(sample_sheet).absolute(),
         annotation=_absolute(annotation),
-        chrom_sizes=_absolute(chrom_sizes),
-        blacklist=_absolute(blacklist),
         bin_size=bin_size,
-        min_mapq=min_mapq,
-        chromosomes=chromosomes,
-        keep_duplicates=keep_duplicates,
-        shift=shift,
-        center=center,
-        peaks=peaks,
-        p_value=p_value,
         counts=counts,
+        **options,
     )
     kept = KeptReads(Path(folder) / KEPT) if folder else None
     binned = reading.binarize(kept, progress)

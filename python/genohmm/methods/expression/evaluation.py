@@ -2,23 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeAlias, get_args
+from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 import polars as pl
 
 from genohmm.errors import InputError
 from genohmm.methods.expression.caller import Decoder, Method
-from genohmm.methods.expression.coverage import Library
 from genohmm.methods.expression.fitting import Recipe, fit_caller
 from genohmm.methods.expression.prediction import decode_blocks
+from genohmm.methods.expression.reading import ReadingOptions
 from genohmm.methods.expression.sites import Signal
 from genohmm.methods.expression.sources import (
     Labels,
     Normalisation,
     PathLike,
     allowed_spans,
-    open_signal,
     read_labels,
     read_spans,
 )
@@ -63,21 +62,17 @@ def evaluate(
     order: int | None = None,
     shadow_updates: int = 20,
     normalise: Normalisation = "none",
-    regions: PathLike | None = None,
-    exclude: PathLike | None = None,
-    minus: PathLike | None = None,
-    library: Library = "unstranded",
-    columns: Sequence[str] | None = None,
-    mismatch: Sequence[str] | None = None,
-    probe_length: int | None = None,
     seed: int = 1,
     progress: Progress = silent,
+    **options: Any,
 ) -> Evaluation:
-    """Cross-validate or, with `test_regions`, train outside them and score inside."""
+    """Cross-validate or, with `test_regions`, train outside them and score inside.
+
+    `options` takes the fields of `ReadingOptions`.
+    """
     recipe = Recipe(method, order, shadow_updates)
     one_of("by", by, get_args(Folding))
-    opened = open_signal(signal, minus, library, columns, mismatch, normalise, probe_length)
-    within = allowed_spans(opened, regions, exclude)
+    opened, within = ReadingOptions(**options).open(signal, normalise)
     measured = within & opened.measured
     labels = read_labels(annotation, opened, measured)
     other = None if compare is None else read_spans(compare, opened, by_strand=True)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -13,9 +13,9 @@ from genohmm.errors import InputError
 from genohmm.io.bigwig import Intervals
 from genohmm.methods.expression.axis import STRIDE
 from genohmm.methods.expression.caller import Caller, Decoded, Decoder
-from genohmm.methods.expression.coverage import Library
+from genohmm.methods.expression.reading import ReadingOptions
 from genohmm.methods.expression.sites import Block, Signal
-from genohmm.methods.expression.sources import PathLike, allowed_spans, open_signal
+from genohmm.methods.expression.sources import PathLike
 from genohmm.model.base import Model
 from genohmm.model.storage import load
 from genohmm.progress import Progress, silent
@@ -76,30 +76,18 @@ def predict(
     model: PathLike | Model,
     signal: PathLike,
     *,
-    regions: PathLike | None = None,
-    exclude: PathLike | None = None,
-    minus: PathLike | None = None,
-    library: Library = "unstranded",
-    columns: Sequence[str] | None = None,
-    mismatch: Sequence[str] | None = None,
-    probe_length: int | None = None,
     progress: Progress = silent,
+    **options: Any,
 ) -> Prediction:
-    """Call the expressed segments of `signal` with a model from `train`."""
+    """Call the expressed segments of `signal` with a model from `train`.
+
+    `options` takes the fields of `ReadingOptions`.
+    """
     caller = Caller.of(model) if isinstance(model, Model) else _load(model)
     settings = caller.settings
-    opened = open_signal(
-        signal,
-        minus,
-        library,
-        columns,
-        mismatch,
-        settings.normalise,
-        probe_length,
-        usual_columns=settings.columns,
-    )
+    opened, within = ReadingOptions(**options).open(signal, settings.normalise, settings.columns)
     caller.check(opened)
-    return call_segments(caller, opened, allowed_spans(opened, regions, exclude), progress)
+    return call_segments(caller, opened, within, progress)
 
 
 def _load(path: PathLike) -> Caller:

@@ -1,7 +1,7 @@
 """`genohmm expression train`."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -9,15 +9,13 @@ import polars as pl
 
 from genohmm.fit.em import Fit
 from genohmm.methods.expression.caller import Caller, Method
-from genohmm.methods.expression.coverage import Library
 from genohmm.methods.expression.fitting import Recipe, fit_caller
 from genohmm.methods.expression.prediction import Prediction, call_segments
 from genohmm.methods.expression.probes import ProbeSignal
+from genohmm.methods.expression.reading import ReadingOptions
 from genohmm.methods.expression.sources import (
     Normalisation,
     PathLike,
-    allowed_spans,
-    open_signal,
     read_labels,
 )
 from genohmm.model.base import Model
@@ -52,20 +50,16 @@ def train(
     order: int | None = None,
     shadow_updates: int = 20,
     normalise: Normalisation = "none",
-    regions: PathLike | None = None,
-    exclude: PathLike | None = None,
-    minus: PathLike | None = None,
-    library: Library = "unstranded",
-    columns: Sequence[str] | None = None,
-    mismatch: Sequence[str] | None = None,
-    probe_length: int | None = None,
     seed: int = 1,
     progress: Progress = silent,
+    **options: Any,
 ) -> Training:
-    """Learn from the exons of `annotation` what expression looks like in `signal`, and call it."""
+    """Learn from the exons of `annotation` what expression looks like in `signal`, and call it.
+
+    `options` takes the fields of `ReadingOptions`.
+    """
     recipe = Recipe(method, order, shadow_updates)
-    opened = open_signal(signal, minus, library, columns, mismatch, normalise, probe_length)
-    within = allowed_spans(opened, regions, exclude)
+    opened, within = ReadingOptions(**options).open(signal, normalise)
     labels = read_labels(annotation, opened, within & opened.measured)
     caller, fit, doubted = fit_caller(opened, labels, within, recipe, seed, progress)
     affinities = None
