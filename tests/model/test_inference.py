@@ -109,6 +109,22 @@ def test_far_outliers(topology, distance):
     assert_matches_recursions(model, x)
 
 
+@pytest.mark.parametrize("surprise", [1e-20, 1e-59, 1e-120])
+def test_surprises_in_a_row_do_not_underflow(surprise):
+    # Each position forces a switch, so the vector shrinks between normalisations.
+    transitions = [[1, surprise], [surprise, 1]]
+    model = gh.HMM([0.5, 0.5], transitions, gh.Categorical(np.eye(2)))
+    x = np.arange(4096) % 2
+    assert model.log_likelihood(x) == pytest.approx(np.log(0.5) + 4095 * np.log(surprise))
+    assert_matches_recursions(model, x)
+
+
+def test_states_that_the_chain_never_reaches():
+    transitions = [[0.9, 0.1, 0, 0], [0.2, 0.8, 0, 0], [0.1, 0, 0.5, 0.4], [0, 0, 0.5, 0.5]]
+    model = gh.HMM([1, 0, 0, 0], transitions, gh.Gaussian([0, 1, 0.5, 0.2], [1, 1, 1, 1]))
+    assert_matches_recursions(model, model.simulate(3000, seed=1).observations)
+
+
 def test_a_state_that_underflows_can_win_later():
     model = gh.HMM([0.5, 0.5], np.eye(2), gh.Categorical([[0.9, 0.1], [0.1, 0.9]]))
     x = np.repeat([0, 1], [2000, 2001])

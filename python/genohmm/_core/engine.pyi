@@ -14,6 +14,7 @@ __all__ = [
     "Step",
     "distinct_rows",
     "instruction_sets",
+    "pack_marks",
     "update_rows",
     "use_instruction_set",
     "word_codes",
@@ -91,6 +92,7 @@ class Problem:
 def distinct_rows(
     rows: NDArray[np.uint8], most: int
 ) -> tuple[NDArray[np.uint32], NDArray[np.uintp]] | None: ...
+def pack_marks(rows: NDArray[np.uint8]) -> NDArray[np.uint8]: ...
 def word_codes(
     symbols: NDArray[Any], lengths: NDArray[np.int64], alphabet: int, order: int, out: NDArray[Any]
 ) -> None: ...

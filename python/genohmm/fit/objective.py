@@ -112,7 +112,7 @@ class Objective:
             emission=emission,
         )
         if isinstance(model, HSMM):
-            updated = updated.replace(durations=self._update_durations(model, statistics, random))
+            updated = updated.evolve(durations=self._update_durations(model, statistics, random))
         if "start" in self.freedom.stationary:
             updated = updated.replace(start=updated.stationary())
         if "initial" in self.freedom.stationary:
@@ -129,7 +129,7 @@ class Objective:
 
     def _update_durations(
         self, model: HSMM, statistics: Statistics, random: np.random.Generator | None
-    ) -> list[Duration]:
+    ) -> tuple[Duration, ...]:
         states, updated = model.n_states, []
         under_way = statistics.first_states(states) * (model.edges == "censored")
         rest = statistics.step[states + states**2 :]
@@ -143,7 +143,7 @@ class Objective:
                 _seed(random) if random else None,
             )
             updated.append(duration.with_values(values))
-        return updated
+        return tuple(updated)
 
     def _update_emission(
         self,
@@ -157,10 +157,7 @@ class Objective:
             statistics = statistics + emission.native.tally(self.prior.evidence)
         if freedom.mirrors:
             statistics = _pool_mirrors(statistics, old["probs"].shape, freedom.mirrors)
-        masks = [
-            freedom.fixed[name].ravel() if name in freedom.fixed else np.ones(old[name].size, bool)
-            for name in old
-        ]
+        masks = [freedom.fixed[name].ravel() for name in old]
         seed = _seed(random) if random else None
         new, floored = emission.native.update(
             statistics, masks, seed, evidence + self.prior.evidence if evidence else []

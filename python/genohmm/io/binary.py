@@ -18,6 +18,7 @@ from genohmm.io.bin_tables import MISSING
 from genohmm.io.chromosomes import shared_chromosomes, some
 from genohmm.model.data import Array, Coded
 from genohmm.model.emissions.exposed import MISSING_COUNT
+from genohmm.model.marks import CodedMarks
 
 NO_COUNTS = "a model of counts needs the counts; `chromatin binarize --counts` keeps them"
 
@@ -58,19 +59,23 @@ class MarkedChromosome:
                     new[:, column_of[mark.casefold()]] = values
             return new
 
-        bins = Coded(self.bins.codes, aligned(self.bins.rows, MISSING))
+        bins = self.bins.map_rows(lambda rows: aligned(rows, MISSING))
         counts = None if self.counts is None else aligned(self.counts, MISSING_COUNT)
         return replace(self, marks=marks, bins=bins, counts=counts)
 
     def piece(self, first: int, stop: int) -> Self:
         """These bins, as a chromosome of their own."""
-        bins = Coded(self.bins.codes[first:stop], self.bins.rows)
+        bins = self.bins.piece(slice(first, stop))
         counts = None if self.counts is None else self.counts[first:stop]
         return replace(self, chrom=f"{self.chrom}:{first}-{stop}", bins=bins, counts=counts)
 
     def missing_marks(self) -> list[str]:
         """The marks that no bin has a value for."""
-        return [self.marks[i] for i in np.flatnonzero(self.bins.rows.min(axis=0) == MISSING)]
+        missing = np.arange(len(self.marks))
+        for rows in self.bins.row_blocks():
+            if not (missing := missing[rows[:, missing].min(axis=0) == MISSING]).size:
+                break
+        return [self.marks[i] for i in missing]
 
 
 @dataclass(frozen=True)
@@ -170,7 +175,7 @@ def read_binary(
         if other := parts.get((cell, chrom)):
             raise InputError.at(path, f"{cell} {chrom} is also in {other}; remove one of them")
         spelling |= {mark.casefold(): mark for mark in marks if mark.casefold() not in spelling}
-        bins = Coded(codes, rows.reshape(-1, len(marks)))
+        bins = CodedMarks(codes, rows, len(marks))
         parts[cell, chrom] = MarkedChromosome(cell, chrom, tuple(marks), bins, path)
     binning = _binning(paths[0].parent)
     if counts and not binning.has_counts:

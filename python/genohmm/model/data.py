@@ -37,6 +37,26 @@ class Coded:
     def __len__(self) -> int:
         return len(self.codes)
 
+    @property
+    def row_shape(self) -> tuple[int, ...]:
+        return self.rows.shape[1:]
+
+    def piece(self, index: slice) -> "Coded":
+        return Coded(self.codes[index], self.rows)
+
+    def values(self) -> Array:
+        """Each position's row."""
+        values: Array = self.rows[self.codes]
+        return values
+
+    def row_blocks(self) -> Iterator[Array]:
+        """`rows`, as many at a time as is cheap."""
+        yield self.rows
+
+    def map_rows(self, change: Callable[[Array], Array]) -> "Coded":
+        """With each row changed. `change` may be given them in several blocks."""
+        return Coded(self.codes, change(self.rows))
+
 
 @dataclass(frozen=True, eq=False)
 class Data:
@@ -140,7 +160,7 @@ class Sequences(NamedTuple):
     @property
     def row_shape(self) -> tuple[int, ...]:
         first = self.parts[0]
-        return (first.rows if isinstance(first, Coded) else first).shape[1:]
+        return first.row_shape if isinstance(first, Coded) else first.shape[1:]
 
     def joined(self, shape: tuple[int, ...]) -> Array:
         """All positions as rows, each of which was given in this `shape`."""
@@ -158,7 +178,8 @@ class Sequences(NamedTuple):
             values = values if missing is None else np.where(np.isnan(values), missing, values)
             if (broken := values != np.rint(values)).any():
                 raise self.refusal(values, broken, "a whole number")
-        if values.min() < low or values.max() > high:
+        can_be_low = low > 0 or values.dtype.kind not in "bu"
+        if (can_be_low and values.min() < low) or values.max() > high:
             wanted = f"from {low} to {high}" + (f" ({missing} is missing)" if missing else "")
             raise self.refusal(values, (values < low) | (values > high), wanted)
         return values

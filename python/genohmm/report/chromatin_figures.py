@@ -119,7 +119,7 @@ def stretch_figure(result: Segmentation) -> Figure:
     figure = Figure(figsize=(WIDTH, sum(heights) + 1.5))
     marks, states = figure.subplots(2, sharex=True, height_ratios=heights)
     bins, first = part.source.bins, start // result.bin_size
-    values = bins.rows[bins.codes[first : first + _STRETCH_BINS]].T
+    values = bins.piece(slice(first, first + _STRETCH_BINS)).values().T
     shades = ListedColormap(["white", INK, "#fbe9d0"])
     extent = (start, end, len(values) - 0.5, -0.5)
     marks.imshow(

@@ -17,7 +17,7 @@ pub mod marks {
     use crate::error::input_error;
     use crate::threads::interruptible;
 
-    /// Cell, chromosome, marks, codes, and the distinct rows end to end.
+    /// Cell, chromosome, marks, codes, and the distinct rows, packed and end to end.
     type Contents<'py> = (
         String,
         String,

@@ -1,7 +1,10 @@
 //! Random numbers that depend on their keys alone, never on threads or on order of use.
 
+use fearless_simd::u64x8;
 use rand::SeedableRng;
 use rand::rngs::ChaCha8Rng;
+
+use crate::simd::*;
 
 pub type Random = ChaCha8Rng;
 
@@ -14,10 +17,21 @@ pub fn derive_key(key: u64, index: u64) -> u64 {
     z ^ (z >> 31)
 }
 
-/// A number from 1 up to, but without, 2.
-#[inline(always)]
-pub fn one_to_two(key: u64, index: u64) -> f64 {
-    f64::from_bits(derive_key(key, index) >> 12 | 1f64.to_bits())
+/// Fills each lane with the numbers from 0 up to 1 of its own xoshiro256+ stream, which needs no
+/// multiplication and so runs in vectors.
+pub fn uniform_lanes(keys: [u64; LANES], out: &mut [Lanes]) {
+    let seeds: [_; 4] = std::array::from_fn(|word| keys.map(|key| derive_key(key, word as u64)));
+    vectorised!(simd => {
+        let load = |word: usize| u64x8::load_array(simd, seeds[word]);
+        let (mut a, mut b, mut c, mut d) = (load(0), load(1), load(2), load(3));
+        for out in out {
+            *out = (Vector::from_bits((a + d) >> 12u32 | 1f64.to_bits()) - 1.0).into();
+            let shifted = b << 17u32;
+            (c, d) = (c ^ a, d ^ b);
+            (a, b) = (a ^ d, b ^ c);
+            (c, d) = (c ^ shifted, d << 45u32 | d >> 19u32);
+        }
+    });
 }
 
 pub fn generator(seed: u64, stream: u64) -> Random {

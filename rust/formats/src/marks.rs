@@ -4,6 +4,7 @@ use std::hash::BuildHasher;
 use std::io::{BufRead, Read};
 use std::path::Path;
 
+use genohmm_core::emission::marks::{MARKS_A_BYTE, pack};
 use genohmm_core::parallel::Cancel;
 use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
@@ -24,7 +25,7 @@ pub struct MarkFile {
     pub cell: String,
     pub chrom: String,
     pub marks: Vec<String>,
-    /// The distinct rows, one after another, in order of first appearance.
+    /// The distinct rows, packed, one after another, in order of first appearance.
     pub rows: Vec<u8>,
     pub codes: Codes,
 }
@@ -50,7 +51,7 @@ pub fn read(path: &Path, cancel: &Cancel) -> Result<MarkFile, FormatError> {
         ));
     }
     let (rows, codes) = read_bins(&mut lines, marks.len(), cancel)?;
-    let codes = match rows.len() / marks.len() {
+    let codes = match rows.len() / marks.len().div_ceil(MARKS_A_BYTE) {
         0 => return Err(FormatError::file(path, "it has headers but no bins")),
         1..=0x100 => Codes::Narrow(codes.iter().map(|&code| code as u8).collect()),
         0x101..=0x1_0000 => Codes::Medium(codes.iter().map(|&code| code as u16).collect()),
@@ -71,6 +72,7 @@ fn read_bins(
     cancel: &Cancel,
 ) -> Result<(Vec<u8>, Vec<u32>), FormatError> {
     let mut distinct = DistinctRows::default();
+    let mut packed = vec![0; marks.div_ceil(MARKS_A_BYTE)];
     let (mut codes, mut row, mut blank) = (Vec::new(), Vec::new(), None);
     while lines.advance()? {
         cancel.check()?;
@@ -92,7 +94,8 @@ fn read_bins(
             return Err(lines.refuse(cause));
         }
         let bins = 1 + lines.skip_repeats()?;
-        codes.extend(std::iter::repeat_n(distinct.code(&row), bins));
+        pack(&row, &mut packed);
+        codes.extend(std::iter::repeat_n(distinct.code(&packed), bins));
     }
     Ok((distinct.rows, codes))
 }

@@ -23,6 +23,7 @@ from genohmm.methods.chromatin.plain_updates import without_impossible
 from genohmm.methods.chromatin.segmentation import Segments, decode, rejoin
 from genohmm.model.data import Array
 from genohmm.model.hmm import HMM
+from genohmm.model.marks import CodedMarks
 
 _POSTERIOR_DECIMALS = 4
 _ROUND_BIN_SIZES = [digits * 10**zeros for zeros in range(5) for digits in (10, 20, 25, 50)]
@@ -53,11 +54,13 @@ class ReadingMarks(Binned, Identified, LowMemory):
         """Those of each file. Their `source` treats what no state can emit as missing."""
         parts = []
         for part in data.chromosomes:
-            rows, impossible = without_impossible(model, part.bins.rows)
+            masked, impossible = without_impossible(model, model.prepare(part.bins))
             if impossible.any():
                 message = f"{part}: no state can emit some of its rows, which count as missing"
                 warnings.warn(message, InputWarning, stacklevel=1)
-            parts.append(replace(part, bins=replace(part.bins, rows=rows)))
+                assert masked.codes is not None
+                part = replace(part, bins=CodedMarks(masked.codes, masked.rows, len(part.marks)))
+            parts.append(part)
         model = model.replace(metadata={"bin_size": self.bin_size})
         return decode(model, BinaryMarks(tuple(parts))).chromosomes
 

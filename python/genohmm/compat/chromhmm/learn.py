@@ -134,7 +134,7 @@ class LearnModel(Describing, Segmenting, WritingModel):
             share = self.start_smoothing
             start = information_start(self._sample(files, random), self.states)
             return smoothed(start, share, share, share)
-        states, marks = self.states, files[0].rows.shape[1]
+        states, marks = self.states, files[0].row_shape[0]
         draws = [random.doubles(*shape) for shape in ([states], [states] * 2, [states, marks, 2])]
         first, moves, values = (draw / draw.sum(axis=-1, keepdims=True) for draw in draws)
         return HMM(first, moves, Bernoulli(values[..., 1]))

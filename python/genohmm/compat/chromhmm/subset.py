@@ -48,7 +48,7 @@ class EvalSubset(ReadingMarks, Drawing):
         used = [bit == "1" for bit in self.bits]
         data = self.read_marks(outputs, self.binary_dir, model)
         parts = tuple(
-            replace(part, bins=replace(part.bins, rows=np.where(used, part.bins.rows, MISSING)))
+            replace(part, bins=part.bins.map_rows(lambda rows: np.where(used, rows, MISSING)))
             for part in data.chromosomes
         )
         subset = self.segments(model, replace(data, chromosomes=parts))

@@ -16,18 +16,20 @@ from genohmm.io.chromosomes import some
 from genohmm.methods.chromatin.nesting import smoothed
 from genohmm.model.data import Array, Data
 from genohmm.model.hmm import HMM
+from genohmm.model.marks import pack
 
 _IMPOSSIBLE_ROW_LOG_LIKELIHOOD = math.log(1e-300)
 
 
-def without_impossible(model: HMM, rows: Array) -> tuple[Array, NDArray[np.bool_]]:
-    """`rows`, but missing where no state can emit them; and which those are."""
+def without_impossible(model: HMM, data: Data) -> tuple[Data, NDArray[np.bool_]]:
+    """`data`, but missing in the rows that no state can emit; and which rows those are."""
     probs = model.emission.probs
-    impossible = np.zeros(len(rows), bool)
-    if ((probs == 0) | (probs == 1)).any(axis=1).all():
-        impossible = np.isneginf(model.emission.log_densities(rows)).all(axis=1)
-        rows = np.where(impossible[:, None], MISSING, rows)
-    return rows, impossible
+    if not ((probs == 0) | (probs == 1)).any(axis=1).all():
+        return data, np.zeros(len(data.rows), bool)
+    each_row = replace(data, codes=None, lengths=np.array([len(data.rows)]))
+    impossible = np.isneginf(model.emission.log_densities(each_row)).all(axis=1)
+    missing = pack(np.full((1, probs.shape[1]), MISSING))
+    return replace(data, rows=np.where(impossible[:, None], missing, data.rows)), impossible
 
 
 class PlainUpdates:
@@ -63,8 +65,7 @@ class PlainUpdates:
         try:
             return expect(model, data)
         except ImpossibleDataError:
-            rows, impossible = without_impossible(model, data.rows)
-        masked = replace(data, rows=rows, is_list=False)
+            masked, impossible = without_impossible(model, replace(data, is_list=False))
         statistics = expect(model, masked)
         bins = np.count_nonzero(impossible if data.codes is None else impossible[data.codes])
         return Statistics(

@@ -7,8 +7,9 @@ from numpy.typing import ArrayLike
 
 from genohmm.errors import InputError
 from genohmm.model.checks import Domain, Floats
-from genohmm.model.data import MAX_COUNT, Array, Data, Sequences
+from genohmm.model.data import MAX_COUNT, Array, Coded, Data, Sequences
 from genohmm.model.emissions.base import Emission
+from genohmm.model.marks import CodedMarks, pack
 
 
 class Bernoulli(Emission):
@@ -22,9 +23,14 @@ class Bernoulli(Emission):
         self._store_parameters(1, 2, probs=probs)
 
     def _encode(self, sequences: Sequences) -> tuple[Array, Array | None]:
-        return sequences.compressed(
-            lambda given: np.ascontiguousarray(given.integers(self.row_shape, 0, 2, 2), np.uint8)
-        )
+        packed: list[Array | Coded] = [
+            Coded(part.codes, part.packed)
+            for part in sequences.parts
+            if isinstance(part, CodedMarks) and part.marks == self.width
+        ]
+        if len(packed) == len(sequences.parts):
+            return sequences._replace(parts=packed).compressed(lambda s: s.joined(s.row_shape))
+        return sequences.compressed(lambda given: pack(given.integers(self.row_shape, 0, 2, 2)))
 
     @classmethod
     def blank(cls, sequences: Sequences) -> Self:
@@ -33,7 +39,7 @@ class Bernoulli(Emission):
     def pseudo_observations(self) -> tuple[Data, Floats]:
         marks, probs = np.eye(self.width, dtype=np.uint8), self.probs.reshape(self.n_states, -1)
         rows = np.concatenate([2 - marks, 2 - 2 * marks])
-        return self._weighted_rows(rows, np.concatenate([probs.T, 1 - probs.T]))
+        return self._weighted_rows(pack(rows), np.concatenate([probs.T, 1 - probs.T]))
 
 
 class Binomial(Emission):

@@ -1,12 +1,12 @@
 //! Arrays of observations, borrowed from Python.
 
-use genohmm_core::emission::{Observations, Values, distinct, markov_codes};
+use genohmm_core::emission::{Observations, Values, distinct, markov_codes, marks};
 use genohmm_core::error::Error;
 use genohmm_core::infer::codes::RowCodes;
 use numpy::ndarray::Dimension;
 use numpy::{
-    Element, IntoPyArray, PyArray1, PyReadonlyArray, PyReadonlyArray1, PyReadonlyArray2,
-    PyReadwriteArray1, PyUntypedArrayMethods,
+    Element, IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArray, PyReadonlyArray1,
+    PyReadonlyArray2, PyReadwriteArray1, PyUntypedArrayMethods,
 };
 use pyo3::prelude::*;
 
@@ -134,6 +134,21 @@ pub fn distinct_rows<'py>(
         Ok::<_, Error>(distinct::distinct_rows(bytes, width, most, cancel)?)
     })?;
     Ok(found.map(|found| (found.codes.into_pyarray(py), found.firsts.into_pyarray(py))))
+}
+
+/// Rows of marks, four to a byte and end to end.
+#[pyfunction]
+pub fn pack_marks<'py>(
+    py: Python<'py>,
+    rows: PyReadonlyArray2<'py, u8>,
+) -> PyResult<Array<'py, u8>> {
+    let (values, width) = (items(&rows)?, rows.shape()[1].max(1));
+    let packed = empty(
+        py,
+        values.len() / width * width.div_ceil(marks::MARKS_A_BYTE),
+    )?;
+    marks::pack_rows(values, width, packed.readwrite().as_slice_mut()?);
+    Ok(packed)
 }
 
 array_types! {

@@ -49,7 +49,7 @@ pub mod engine {
     #[pymodule_export]
     use super::{
         crossings::Crossings,
-        data::{distinct_rows, word_codes},
+        data::{distinct_rows, pack_marks, word_codes},
         emission::Emission,
         infer::Problem,
         step::{Duration, Step, update_rows},

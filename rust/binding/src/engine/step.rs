@@ -4,7 +4,7 @@ use genohmm_core::duration;
 use genohmm_core::emission::Family;
 use genohmm_core::error::Result;
 use genohmm_core::random::generator;
-use genohmm_core::step::{self, Chain, SemiChain};
+use genohmm_core::step::{self, Chain, Process, SemiChain};
 use genohmm_core::train::estimator::{Estimator, Sampler};
 use genohmm_core::train::rows::Rows;
 use numpy::{
@@ -17,6 +17,8 @@ use super::data::{self, Array, empty, items};
 use super::{raise, run};
 use crate::error::input_error;
 
+const NO_SUCH_STATE: &str = "a path holds a state that does not exist";
+
 #[pyclass(frozen, module = "genohmm._core.engine")]
 pub struct Step(pub Box<dyn step::Step>);
 
@@ -26,11 +28,17 @@ pub fn states_of<'a>(path: &'a PyReadonlyArray1<i32>, states: usize) -> PyResult
     let exists = |all, &state: &i32| all & (0..states as i32).contains(&state);
     (path.iter().fold(true, exists))
         .then_some(path)
-        .ok_or_else(|| input_error("a path holds a state that does not exist"))
+        .ok_or_else(|| input_error(NO_SUCH_STATE))
 }
 
 fn chain(start: &PyReadonlyArray1<f64>, transitions: &PyReadonlyArray2<f64>) -> PyResult<Chain> {
     Chain::new(items(start)?.to_vec(), items(transitions)?.to_vec()).map_err(raise)
+}
+
+impl Step {
+    fn process(&self) -> PyResult<&dyn Process> {
+        (self.0.process()).ok_or_else(|| input_error("a step across gaps has no paths of its own"))
+    }
 }
 
 #[pymethods]
@@ -60,14 +68,18 @@ impl Step {
         lengths: PyReadonlyArray1<'py, i64>,
         seed: u64,
     ) -> PyResult<Array<'py, f64>> {
-        let mut random = generator(seed, 0);
-        let mut rest = states_of(&paths, self.0.states())?;
+        let (process, mut random) = (self.process()?, generator(seed, 0));
+        let mut rest = items(&paths)?;
         let mut statistics = vec![0.0; self.0.statistics_len()];
         for length in data::lengths(&lengths)? {
             let path = rest
                 .split_off(..length)
                 .ok_or_else(|| input_error("the lengths pass the paths' end"))?;
-            self.0.count_path(path, &mut random, &mut statistics);
+            let runs: Vec<_> = step::runs(path).collect();
+            if runs.iter().any(|run| run.state >= self.0.states()) {
+                return Err(input_error(NO_SUCH_STATE));
+            }
+            process.count_path(&runs, &mut random, &mut statistics);
         }
         Ok(statistics.into_pyarray(py))
     }
@@ -78,11 +90,11 @@ impl Step {
         length: usize,
         seed: u64,
     ) -> PyResult<Array<'py, i32>> {
-        let path = empty(py, length)?;
+        let (process, path) = (self.process()?, empty(py, length)?);
         let mut borrowed = path.readwrite();
         let out = borrowed.as_slice_mut()?;
         run(py, length * self.0.states(), |cancel| {
-            self.0.simulate(&mut generator(seed, 0), out, cancel)
+            process.simulate(&mut generator(seed, 0), out, cancel)
         })?;
         Ok(path.clone())
     }

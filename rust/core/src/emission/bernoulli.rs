@@ -5,81 +5,127 @@
 use rand::RngExt;
 
 use super::discrete::{self, Discrete, add_scaled};
+use super::marks::{MARKS_A_BYTE, set_bits, word};
 use super::{Family, Observations, Parameters, Path, Shape, Source, Update};
 use crate::error::Result;
+use crate::infer::arithmetic::LEAST_POSTERIOR;
 use crate::random::Random;
+use crate::simd::{LANES, Lanes};
 use crate::train::estimator::{Estimator, LEAST_WEIGHT};
 
-/// A term of each state for the empty row, and then what each mark changes when it is present or
-/// missing. The statistics have the same layout, with the weight of all rows first.
-struct Terms(Vec<f64>);
-
+/// Observations are packed rows (see `marks`). The statistics hold each state's weight of all
+/// rows, and then of those with each bit set.
 pub struct Bernoulli {
     shape: Shape,
     probabilities: Vec<f64>,
-    /// Logarithms, with zero in place of -inf, which could not be taken back.
-    logs: Terms,
-    /// How many of those zeros a row holds, if a probability is exactly 0 or 1.
-    vetoes: Option<Terms>,
+    /// Each state's log-probability of the empty row. Here and in `changes`, zero stands in for
+    /// -inf, which could not be taken back.
+    empty: Vec<f64>,
+    /// What each bit adds to that, in vectors of states.
+    changes: Vec<Lanes>,
+    /// The states that have a probability of exactly 0 or 1.
+    vetoes: Vec<(usize, Vec<Veto>)>,
 }
 
-/// Calls `visit` with the index among the terms of each mark that is not absent.
-#[inline(always)]
-fn for_each_change(row: &[u8], mut visit: impl FnMut(usize)) {
-    let (groups, rest) = row.as_chunks::<8>();
-    let mut last = [0; 8];
-    last[..rest.len()].copy_from_slice(rest);
-    for (group, marks) in groups.iter().chain([&last]).enumerate() {
-        let mut bits = u64::from_le_bytes(*marks) & 0x0303_0303_0303_0303;
-        while bits != 0 {
-            let bit = bits.trailing_zeros() as usize;
-            visit(1 + 2 * (8 * group + bit / 8) + bit % 8);
-            bits &= bits - 1;
-        }
-    }
+/// The marks in one word of a row that a state rules out.
+struct Veto {
+    word: usize,
+    when_present: u64,
+    when_absent: u64,
 }
 
-impl Terms {
-    fn new(shape: Shape, probabilities: &[f64], term: impl Fn(f64) -> f64) -> Self {
-        let mut terms = vec![0.0; (1 + 2 * shape.width) * shape.states];
-        for (index, &probability) in probabilities.iter().enumerate() {
-            let (state, mark) = (index / shape.width, index % shape.width);
-            let absent = term(1.0 - probability);
-            terms[state] += absent;
-            terms[(1 + 2 * mark) * shape.states + state] = term(probability) - absent;
-            terms[(2 + 2 * mark) * shape.states + state] = -absent;
-        }
-        Self(terms)
+impl Veto {
+    fn all_of(probabilities: &[f64]) -> Vec<Self> {
+        let veto = |(word, marks): (usize, &[f64])| {
+            let bits = |of: f64| (marks.iter().rev()).fold(0, |b, &p| b << 2 | u64::from(p == of));
+            let (when_present, when_absent) = (bits(0.0), bits(1.0));
+            (when_present | when_absent != 0).then_some(Self {
+                word,
+                when_present,
+                when_absent,
+            })
+        };
+        let words = probabilities.chunks(8 * MARKS_A_BYTE).enumerate();
+        words.filter_map(veto).collect()
     }
 
     #[inline(always)]
-    fn sum(&self, row: &[u8], out: &mut [f64]) {
-        out.copy_from_slice(&self.0[..out.len()]);
-        for_each_change(
-            row,
-            #[inline(always)]
-            |index| add_scaled(out, 1.0, &self.0[index * out.len()..]),
-        );
+    fn applies(&self, row: &[u8]) -> bool {
+        let bits = word(row, self.word);
+        bits & self.when_present | !(bits | bits >> 1) & self.when_absent != 0
     }
 }
 
 impl Bernoulli {
     pub fn new(shape: Shape, parameters: Parameters) -> Result<Self> {
         let [probabilities] = shape.unpack(parameters, [shape.width])?;
-        let logs = Terms::new(
-            shape,
-            &probabilities,
-            |p| if p > 0.0 { p.ln() } else { 0.0 },
-        );
-        let vetoes = (probabilities.iter().any(|&p| p <= 0.0 || p >= 1.0))
-            .then(|| Terms::new(shape, &probabilities, |p| f64::from(p <= 0.0)));
+        let log = |p: f64| if p > 0.0 { p.ln() } else { 0.0 };
+        let vectors = shape.states.div_ceil(LANES);
+        let mut empty = vec![0.0; shape.states];
+        let mut changes = vec![Lanes::default(); 2 * shape.width * vectors];
+        for (mark, changes) in changes.chunks_exact_mut(2 * vectors).enumerate() {
+            for state in 0..shape.states {
+                let probability = probabilities[state * shape.width + mark];
+                let absent = log(1.0 - probability);
+                empty[state] += absent;
+                changes[state / LANES].0[state % LANES] = log(probability) - absent;
+                changes[vectors + state / LANES].0[state % LANES] = -absent;
+            }
+        }
+        let of_states = probabilities.chunks_exact(shape.width).map(Veto::all_of);
+        let vetoes = (of_states.enumerate())
+            .filter(|(_, vetoes)| !vetoes.is_empty())
+            .collect();
         Ok(Self {
             shape,
             probabilities,
-            logs,
+            empty,
+            changes,
             vetoes,
         })
     }
+}
+
+/// Adds `N` vectors from each of some `rows` of a table, keeping the sums in registers.
+#[inline(always)]
+fn sum_rows<const N: usize>(
+    table: &[Lanes],
+    stride: usize,
+    rows: &[u16],
+    out: &mut [f64],
+) -> usize {
+    let mut sums = [[0.0; LANES]; N];
+    for &row in rows {
+        let terms = &table[usize::from(row) * stride..][..N];
+        for vector in 0..N {
+            for lane in 0..LANES {
+                sums[vector][lane] += terms[vector].0[lane];
+            }
+        }
+    }
+    add_scaled(out, 1.0, sums.as_flattened());
+    N
+}
+
+/// Adds `N` weights to each of some `rows` of a table. With many marks few states are likely, and
+/// the others are passed over.
+#[inline(always)]
+fn add_to_rows<const N: usize>(
+    table: &mut [f64],
+    stride: usize,
+    rows: &[u16],
+    weights: &[f64],
+) -> usize {
+    let weights = weights.as_chunks::<N>().0[0];
+    if weights.iter().any(|&weight| weight > LEAST_POSTERIOR) {
+        for &row in rows {
+            let sums = &mut table[usize::from(row) * stride..][..N];
+            for state in 0..N {
+                sums[state] += weights[state];
+            }
+        }
+    }
+    N
 }
 
 impl Family for Bernoulli {
@@ -88,7 +134,7 @@ impl Family for Bernoulli {
     }
 
     fn statistics_len(&self) -> usize {
-        self.logs.0.len()
+        (1 + 2 * self.shape.width) * self.shape.states
     }
 
     fn source<'a>(&'a self, observations: Observations<'a>) -> Result<Box<dyn Source + 'a>> {
@@ -135,25 +181,63 @@ impl Family for Bernoulli {
 impl Discrete for Bernoulli {
     type Value = u8;
 
+    fn row_len(&self) -> usize {
+        self.shape.width.div_ceil(MARKS_A_BYTE)
+    }
+
     #[inline(always)]
     fn log_densities(&self, row: &[u8], out: &mut [f64]) {
-        self.logs.sum(row, out);
-        if let Some(vetoes) = &self.vetoes {
-            let mut counts = vec![0.0; out.len()];
-            vetoes.sum(row, &mut counts);
-            for (out, count) in out.iter_mut().zip(counts) {
-                *out = if count > 0.0 { f64::NEG_INFINITY } else { *out };
+        let vectors = out.len().div_ceil(LANES);
+        out.copy_from_slice(&self.empty);
+        set_bits(
+            row,
+            self.shape.width,
+            #[inline(always)]
+            |first, bits| {
+                let mut done = 0;
+                while done < vectors {
+                    let (table, out) = (
+                        &self.changes[first * vectors + done..],
+                        &mut out[done * LANES..],
+                    );
+                    done += match vectors - done {
+                        1 => sum_rows::<1>(table, vectors, bits, out),
+                        2 | 3 => sum_rows::<2>(table, vectors, bits, out),
+                        _ => sum_rows::<4>(table, vectors, bits, out),
+                    };
+                }
+            },
+        );
+        for (state, vetoes) in &self.vetoes {
+            if vetoes.iter().any(|veto| veto.applies(row)) {
+                out[*state] = f64::NEG_INFINITY;
             }
         }
     }
 
     #[inline(always)]
     fn accumulate(&self, row: &[u8], weights: &[f64], statistics: &mut [f64]) {
+        let states = weights.len();
         add_scaled(statistics, 1.0, weights);
-        for_each_change(
+        set_bits(
             row,
+            self.shape.width,
             #[inline(always)]
-            |index| add_scaled(&mut statistics[index * weights.len()..], 1.0, weights),
+            |first, bits| {
+                let mut done = 0;
+                while done < states {
+                    let (table, weights) = (
+                        &mut statistics[(1 + first) * states + done..],
+                        &weights[done..],
+                    );
+                    done += match states - done {
+                        1 => add_to_rows::<1>(table, states, bits, weights),
+                        2 | 3 => add_to_rows::<2>(table, states, bits, weights),
+                        4..8 => add_to_rows::<4>(table, states, bits, weights),
+                        _ => add_to_rows::<8>(table, states, bits, weights),
+                    };
+                }
+            },
         );
     }
 }

@@ -8,6 +8,7 @@ mod discrete;
 pub mod distinct;
 mod gaussian;
 mod logistic;
+pub mod marks;
 mod multivariate;
 mod negative_binomial;
 mod poisson;
@@ -155,6 +156,12 @@ pub trait Source: Sync {
     }
 
     fn tally(&self) -> Box<dyn Tally + '_>;
+
+    /// The statistics under known states, if they can simply be counted. Each position goes to the
+    /// state that its own `estimates`.
+    fn count(&self, _path: &[i32], _estimates: &[i32], _: &Cancel) -> Option<Result<Vec<f64>>> {
+        None
+    }
 }
 
 /// Adds up a family's statistics over one task.

@@ -13,6 +13,10 @@ pub const LEAST_TRUSTED: f64 = 1e-60;
 /// Scaled smoothing drops smaller posteriors, which keeps subnormal numbers out. It also keeps out
 /// the unbounded backward weights of states that cannot be reached.
 pub const LEAST_POSTERIOR: f64 = 1e-100;
+pub const LOG_LEAST_POSTERIOR: f64 = -230.0;
+
+/// Thousands of terms this far below the largest do not change a sum's last bit.
+const LOG_NEGLIGIBLE: f64 = -45.0;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Mode {
@@ -222,13 +226,20 @@ impl Arithmetic for Log {
         if terms == 1 {
             return largest;
         }
-        let rest = Scaled::sum(
-            simd,
-            terms,
-            #[inline(always)]
-            |index| exp(simd, term(index) - largest),
-        );
+        let mut rest = splat(simd, 0.0);
+        for index in 0..terms {
+            add_exp(&mut rest, term(index) - largest, LOG_NEGLIGIBLE);
+        }
         largest + ln(simd, rest)
+    }
+}
+
+/// Adds `exp(log)`, unless `log` is below `least` in every lane. Where logarithms are needed at
+/// all, most terms are.
+#[inline(always)]
+pub fn add_exp<S: Simd>(sum: &mut Vector<S>, log: Vector<S>, least: f64) {
+    if log.simd_gt(least).any_true() {
+        *sum += exp(log.simd, log);
     }
 }
 
@@ -262,6 +273,17 @@ impl<S: Simd> Trust<S> {
         self.0 = self
             .0
             .min(value.simd_gt(0.0).select(value, splat(value.simd, 1.0)));
+    }
+
+    /// Watches each value's share of a `total`.
+    #[inline(always)]
+    pub fn watch_shares(&mut self, values: &[Lanes], total: Vector<S>) {
+        let mut least = total;
+        for value in values {
+            let value = value.load(total.simd);
+            least = least.min(value.simd_gt(0.0).select(value, total));
+        }
+        self.watch(least / total.max(f64::MIN_POSITIVE));
     }
 
     #[inline(always)]

@@ -47,7 +47,8 @@ impl Problem<'_> {
             mode,
             stripes,
         };
-        let guesses = (0..self.plan.stripes).map(|stripe| (stripe, self.step.guess()));
+        let guess = self.step.guess();
+        let guesses = (0..self.plan.stripes).map(|stripe| (stripe, guess.clone()));
         forward.run(guesses.collect(), false)?;
         settle(&mut forward, self.plan.stripes, -1)?;
         Ok(forward)

@@ -6,7 +6,7 @@ use super::backward::Sweep;
 use super::forward::Forward;
 use super::plan::{Batch, Part};
 use crate::error::{Result, require};
-use crate::random::{derive_key, one_to_two};
+use crate::random::{derive_key, uniform_lanes};
 use crate::simd::math::to_index;
 use crate::simd::*;
 use crate::step::Trellis;
@@ -95,15 +95,11 @@ impl<'a> Sweep for Tracer<'a> {
     }
 }
 
-/// One number a position, keyed so that a stretch which is traced again gets the same ones.
+/// One number a position, keyed by block so that one which is traced again gets the same ones.
 fn fill_uniform(batch: &Batch, key: u64, out: &mut [Lanes]) {
-    let keys = batch
-        .blocks
-        .map(|block| derive_key(key, block.sequence as u64));
-    let offsets = batch.blocks.map(|block| block.offset as u64);
-    vectorised!(_ => for (step, uniform) in out.iter_mut().enumerate() {
-        for lane in 0..LANES {
-            uniform.0[lane] = one_to_two(keys[lane], offsets[lane] + step as u64) - 1.0;
-        }
-    });
+    let mut keys = [0; LANES];
+    for (own, block) in keys.iter_mut().zip(&batch.blocks) {
+        *own = derive_key(derive_key(key, block.sequence as u64), block.offset as u64);
+    }
+    uniform_lanes(keys, out);
 }

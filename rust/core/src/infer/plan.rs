@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use crate::simd::transpose::transpose_pairs;
+use crate::simd::transpose::{transpose_pairs, transposed_pair};
 use crate::simd::*;
 
 /// Consecutive positions of one sequence. Only a sequence's last block may be short.
@@ -41,6 +41,11 @@ impl Batch {
     /// The steps at which at least one lane is padding.
     pub fn padded_steps(&self) -> Range<usize> {
         self.blocks.iter().map(|block| block.len).min().unwrap_or(0)..self.steps
+    }
+
+    /// The first step at which a lane may end.
+    pub fn first_end(&self) -> usize {
+        self.padded_steps().start.saturating_sub(1)
     }
 
     /// Each lane's part of `values`, `width` of them a position, with zeros as padding.
@@ -109,6 +114,7 @@ impl Plan {
         // A batch should stay in the second-level cache, and small data should fill every lane.
         let block_len = (1280 / width)
             .clamp(64, 256)
+            .next_multiple_of(LANES)
             .max(2 * carried / width)
             .min(positions.div_ceil(4 * LANES).max(16));
         let mut blocks = Vec::with_capacity(positions / block_len + lengths.len());
@@ -126,7 +132,7 @@ impl Plan {
         // Long stripes waste less on their borders; many tasks keep more threads busy.
         let stripe_len = (20 * positions.isqrt()).min(1 << 17);
         let tasks = match positions / (LANES * stripe_len).max(1) {
-            0 | 1 if positions * width < 1 << 15 => 1,
+            0 | 1 if positions * width.max(carried / 8) < 1 << 15 => 1,
             tasks => tasks.max(1).next_multiple_of(2),
         };
         let stripes = (tasks * LANES).min(blocks.len());
@@ -164,7 +170,13 @@ impl Plan {
 
     /// The batch of these blocks, one a lane.
     pub fn batch(&self, blocks: &[Option<usize>; LANES]) -> Batch {
-        Batch::new(blocks.map(|index| index.map_or_else(Block::default, |i| self.blocks[i])))
+        let mut chosen = [Block::default(); LANES];
+        for (chosen, index) in chosen.iter_mut().zip(blocks) {
+            if let Some(index) = *index {
+                *chosen = self.blocks[index];
+            }
+        }
+        Batch::new(chosen)
     }
 
     /// Cuts `values`, `width` of them a position, into the parts that belong to each task.
@@ -191,18 +203,31 @@ pub struct Part<'a, T> {
 }
 
 impl<T> Part<'_, T> {
-    fn of(&mut self, block: &Block) -> &mut [T] {
-        if block.len == 0 {
-            return &mut [];
-        }
-        &mut self.values[(block.start - self.first) * self.width..][..block.len * self.width]
-    }
-
     /// Copies each lane of `values` to the positions of its block.
-    #[inline(always)]
     pub fn write(&mut self, batch: &Batch, values: &[Lanes], convert: impl Fn(f64) -> T) {
+        let squares = &values[..batch.padded_steps().start * self.width]
+            .as_chunks()
+            .0;
+        let mut rests = [0; LANES];
+        for (rest, block) in rests.iter_mut().zip(&batch.blocks) {
+            *rest = block.start.saturating_sub(self.first) * self.width;
+        }
+        vectorised!(simd => for square in *squares {
+            for pair in 0..LANES / 2 {
+                let columns = transposed_pair(simd, square, pair);
+                for side in 0..2 {
+                    let out = &mut self.values[rests[2 * pair + side]..][..LANES];
+                    for index in 0..LANES {
+                        out[index] = convert(columns[side].0[index]);
+                    }
+                    rests[2 * pair + side] += LANES;
+                }
+            }
+        });
+        let done = squares.len() * LANES;
         for (lane, block) in batch.blocks.iter().enumerate() {
-            for (out, value) in self.of(block).iter_mut().zip(values) {
+            let rest = &mut self.values[rests[lane]..][..block.len * self.width - done];
+            for (out, value) in rest.iter_mut().zip(&values[done..]) {
                 *out = convert(value.0[lane]);
             }
         }

@@ -12,10 +12,13 @@ use crate::step::Trellis;
 pub struct Worker<'a> {
     problem: &'a Problem<'a>,
     pub trellis: Trellis,
+    /// How many batches in a row scaled arithmetic has failed or sat out.
+    failures: usize,
 }
 
 /// The most lanes that a thread keeps in a buffer while it has no work.
 const LARGEST_SPARE: usize = 1 << 15;
+const RETRY_INTERVAL: usize = 8;
 
 thread_local! {
     /// The last worker's buffers. Fresh pages would cost as much as a short task.
@@ -50,7 +53,11 @@ impl<'a> Worker<'a> {
             posterior,
             ..Trellis::new(problem.step.width())
         };
-        Self { problem, trellis }
+        Self {
+            problem,
+            trellis,
+            failures: 0,
+        }
     }
 
     /// Fills the trellis from `trellis.entry`, in `mode` if that can be trusted and else in
@@ -60,9 +67,12 @@ impl<'a> Worker<'a> {
         if let Some(gaps) = self.problem.gaps {
             self.trellis.gaps = gaps.in_lanes(batch, self.problem.step.gaps());
         }
-        for mode in [mode, Mode::Log] {
-            let scale = self.load_emissions(mode, batch);
+        // A failed try costs a whole pass, so tries grow rarer while they fail.
+        let tries = self.failures <= 2 || self.failures.is_multiple_of(RETRY_INTERVAL);
+        for used in [if tries { mode } else { Mode::Log }, Mode::Log] {
+            let scale = self.load_emissions(used, batch);
             if let Some(score) = self.problem.step.forward(batch, &mut self.trellis) {
+                self.failures = if used == mode { 0 } else { self.failures + 1 };
                 return Ok(Lanes(std::array::from_fn(|lane| {
                     score.0[lane] + scale.0[lane]
                 })));
@@ -89,7 +99,9 @@ impl<'a> Worker<'a> {
                 (Max::ZERO, Max::ONE)
             }
         };
-        vectorised!(simd => pad(simd, batch, states, one, emissions));
+        if !batch.padded_steps().is_empty() {
+            vectorised!(simd => pad(simd, batch, states, one, emissions));
+        }
         if let Some(labels) = labels {
             vectorised!(simd => mask(simd, batch, labels, zero, emissions));
         }
@@ -124,18 +136,18 @@ fn mask<S: Simd>(
     emissions: &mut [Lanes],
 ) {
     let known = batch.read(labels.of_positions, 1);
-    let lengths = batch.lengths().load(simd);
-    for (step, row) in emissions
-        .chunks_exact_mut(labels.of_states.len())
-        .enumerate()
-    {
+    let classes: Vec<f64> = labels.of_states.iter().map(|&class| class.into()).collect();
+    let (lengths, zero) = (batch.lengths().load(simd), splat(simd, zero));
+    for (step, row) in emissions.chunks_exact_mut(classes.len()).enumerate() {
         let label = known[step].load(simd);
-        let unknown = label.simd_lt(0.0) | lengths.simd_le(step as f64);
-        for (emission, &class) in row.iter_mut().zip(labels.of_states) {
-            let allowed = unknown | label.simd_eq(f64::from(class));
-            *emission = allowed
-                .select(emission.load(simd), splat(simd, zero))
-                .into();
+        let is_known = label.simd_ge(0.0) & lengths.simd_gt(step as f64);
+        // NaN is no distance from any class.
+        let label = is_known.select(label, splat(simd, f64::NAN));
+        for (emission, &class) in row.iter_mut().zip(&classes) {
+            let is_other = (label - class).abs().simd_gt(0.0);
+            // A plain select would become a masked store, which is slow on AMD.
+            let most = is_other.select(zero, splat(simd, f64::INFINITY));
+            *emission = emission.load(simd).min(most).into();
         }
     }
 }

@@ -4,9 +4,9 @@ use std::sync::OnceLock;
 
 use rand::RngExt;
 
-use super::operator::Operator;
+use super::operator::{Operator, Weights};
 use super::recursion::{self, Moves};
-use super::{Step, Trellis};
+use super::{Process, Run, Step, Trellis};
 use crate::error::{Result, require};
 use crate::infer::arithmetic::{
     Arithmetic, LEAST_TRANSITION, LEAST_TRUSTED, Log, Mode, Scaled, in_arithmetic,
@@ -14,7 +14,7 @@ use crate::infer::arithmetic::{
 use crate::infer::plan::Batch;
 use crate::parallel::Cancel;
 use crate::random::{Random, pick};
-use crate::simd::transpose::Table;
+use crate::simd::transpose::{Table, gather};
 use crate::simd::*;
 
 /// Its statistics are the expected first states (K), then the expected transitions (K × K).
@@ -33,7 +33,7 @@ pub struct Transitions {
     /// Row j holds the transitions into state j.
     pub into: Table,
     /// Whether a state can become too unlikely for scaled arithmetic.
-    pub can_starve: bool,
+    can_starve: bool,
 }
 
 impl Transitions {
@@ -83,7 +83,28 @@ pub fn add_first_states(batch: &Batch, trellis: &Trellis, counts: &mut [f64]) {
     }
 }
 
-impl Moves for Transitions {
+/// The same transitions after every step.
+#[derive(Clone, Copy)]
+struct Steady<'a> {
+    forward: Weights<'a>,
+    backward: Weights<'a>,
+    into: &'a [[f64; 4]],
+    can_starve: bool,
+}
+
+impl Transitions {
+    #[inline(always)]
+    fn moves(&self) -> Steady<'_> {
+        Steady {
+            forward: self.forward.weights(),
+            backward: self.backward.weights(),
+            into: self.into.fours(),
+            can_starve: self.can_starve,
+        }
+    }
+}
+
+impl Moves for Steady<'_> {
     #[inline(always)]
     fn can_starve(&self) -> bool {
         self.can_starve
@@ -115,13 +136,16 @@ impl Moves for Transitions {
     fn weights_into<S: Simd>(&self, simd: S, _: usize, next: Vector<S>, out: &mut [Lanes]) {
         let states = out.len();
         if states > 4 {
-            return self
-                .into
-                .gather(simd, &next.to_array().map(|state| state as u32), out);
+            return gather(
+                simd,
+                self.into,
+                &next.to_array().map(|state| state as u32),
+                out,
+            );
         }
         // For so few states, selecting is quicker than gathering.
         for to in 0..states {
-            let (chosen, row) = (next.simd_eq(to as f64), &self.into.row(to)[..states]);
+            let (chosen, row) = (next.simd_eq(to as f64), &self.into[to]);
             for from in 0..states {
                 let weight = splat(simd, row[from]);
                 out[from] = if to == 0 {
@@ -157,6 +181,26 @@ impl Chain {
             .get_or_init(|| Transitions::new(mode, self.states(), &self.matrix, LEAST_TRANSITION))
     }
 
+    /// In logarithms, equal shares for the states that the chain can ever be in. Any other would
+    /// keep its share of a guess for good, so that no border could agree.
+    pub fn possible_states(&self) -> Vec<f64> {
+        let k = self.states();
+        let mut reached: Vec<bool> = self.first.iter().map(|&p| p > 0.0).collect();
+        let mut sources: Vec<usize> = (0..k).filter(|&state| reached[state]).collect();
+        while let Some(from) = sources.pop() {
+            for to in (0..k).filter(|to| self.matrix[from * k + to] > 0.0) {
+                if !std::mem::replace(&mut reached[to], true) {
+                    sources.push(to);
+                }
+            }
+        }
+        let count = reached.iter().filter(|&&is| is).count().max(1) as f64;
+        reached
+            .into_iter()
+            .map(|is| (f64::from(is) / count).ln())
+            .collect()
+    }
+
     pub fn matrix(&self) -> &[f64] {
         &self.matrix
     }
@@ -173,7 +217,7 @@ impl Chain {
         let (first, counts) = statistics.split_at_mut(states);
         add_first_states(batch, trellis, first);
         let before = &trellis.forward[..batch.steps * states];
-        let (after, operator) = (&trellis.emissions[states..], &transitions.forward);
+        let (after, operator) = (&trellis.emissions[states..], transitions.forward.weights());
         if scaled {
             vectorised!(simd => operator.count::<_, Scaled>(simd, states, &self.matrix, before, after, counts));
         } else {
@@ -213,13 +257,13 @@ impl Step for Chain {
     }
 
     fn guess(&self) -> Vec<f64> {
-        vec![-(self.states() as f64).ln(); self.states()]
+        self.possible_states()
     }
 
     fn forward(&self, batch: &Batch, trellis: &mut Trellis) -> Option<Lanes> {
         let transitions = self.transitions(trellis.mode);
         in_arithmetic!(trellis.mode, A => kernel!(A, self.states(), simd, k => {
-            recursion::forward::<_, A>(simd, k, transitions, batch, trellis)
+            recursion::forward::<_, A>(simd, k, &transitions.moves(), batch, trellis)
         }))
     }
 
@@ -233,9 +277,9 @@ impl Step for Chain {
         let (states, transitions) = (self.states(), self.transitions(trellis.mode));
         let scaled = trellis.mode == Mode::Scaled;
         if scaled {
-            kernel!(Scaled, states, simd, k => recursion::smooth::<_, Scaled>(simd, k, transitions, batch, trellis, carry));
+            kernel!(Scaled, states, simd, k => recursion::smooth::<_, Scaled>(simd, k, &transitions.moves(), batch, trellis, carry));
         } else {
-            kernel!(Log, states, simd, k => recursion::smooth::<_, Log>(simd, k, transitions, batch, trellis, carry));
+            kernel!(Log, states, simd, k => recursion::smooth::<_, Log>(simd, k, &transitions.moves(), batch, trellis, carry));
         }
         if let Some(statistics) = statistics {
             self.count(transitions, batch, trellis, statistics);
@@ -245,20 +289,25 @@ impl Step for Chain {
     fn trace(&self, batch: &Batch, trellis: &mut Trellis, carry: &mut Lanes, path: &mut [Lanes]) {
         let transitions = self.transitions(trellis.mode);
         in_arithmetic!(trellis.mode, A => kernel!(A, self.states(), simd, k => {
-            recursion::trace::<_, A>(simd, k, transitions, batch, trellis, carry, path)
+            recursion::trace::<_, A>(simd, k, &transitions.moves(), batch, trellis, carry, path)
         }));
     }
 
-    fn count_path(&self, path: &[i32], _: &mut Random, statistics: &mut [f64]) {
+    fn process(&self) -> Option<&dyn Process> {
+        Some(self)
+    }
+}
+
+impl Process for Chain {
+    fn count_path(&self, path: &[Run], _: &mut Random, statistics: &mut [f64]) {
         let (first, counts) = statistics.split_at_mut(self.states());
         let mut previous = None;
-        for run in path.chunk_by(|a, b| a == b) {
-            let state = run[0] as usize;
+        for &Run { state, len } in path {
             match previous.replace(state) {
                 None => first[state] += 1.0,
                 Some(from) => counts[from * first.len() + state] += 1.0,
             }
-            counts[state * first.len() + state] += (run.len() - 1) as f64;
+            counts[state * first.len() + state] += (len - 1) as f64;
         }
     }
 

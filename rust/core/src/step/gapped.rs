@@ -10,10 +10,9 @@ use crate::error::{Result, require};
 use crate::infer::arithmetic::{
     Arithmetic, LEAST_TRANSITION, LEAST_TRUSTED, Log, Mode, Scaled, in_arithmetic,
 };
+use crate::infer::codes::LaneCodes;
 use crate::infer::plan::Batch;
-use crate::parallel::Cancel;
-use crate::random::Random;
-use crate::simd::transpose::{Codes, transpose_pairs};
+use crate::simd::transpose::{Codes, transposed_pair};
 use crate::simd::*;
 
 /// Its statistics are rows padded to whole vectors: the expected first states, then for each gap
@@ -35,7 +34,7 @@ struct Matrices {
 
 struct Lanewise<'a> {
     matrices: &'a Matrices,
-    gaps: Vec<Codes>,
+    gaps: LaneCodes,
 }
 
 impl Gapped {
@@ -79,13 +78,13 @@ impl Gapped {
     }
 
     /// What the matrices that each lane's block uses were divided by.
-    fn log_scale(&self, batch: &Batch, gaps: &[Codes], lane: usize) -> f64 {
+    fn log_scale(&self, batch: &Batch, gaps: &LaneCodes, lane: usize) -> f64 {
         let block = &batch.blocks[lane];
-        let crossed = &gaps[..block.len - usize::from(block.is_last && block.len > 0)];
-        crossed
-            .iter()
-            .map(|gaps| self.powers.log_scale(gaps[lane] as usize))
-            .sum()
+        let crossed = gaps.of_lane(
+            lane,
+            block.len - usize::from(block.is_last && block.len > 0),
+        );
+        crossed.map(|gap| self.powers.log_scale(gap)).sum()
     }
 }
 
@@ -134,16 +133,6 @@ fn apply<S: Simd, A: Arithmetic>(
     }
 }
 
-/// Two neighbouring columns of a square.
-#[inline(always)]
-fn transposed_pair<S: Simd>(simd: S, square: &[Lanes; LANES], pair: usize) -> [Lanes; 2] {
-    let mut pairs = [[0.0; 2]; LANES];
-    for row in 0..LANES {
-        pairs[row] = square[row].0.as_chunks().0[pair];
-    }
-    transpose_pairs(simd, pairs)
-}
-
 impl Lanewise<'_> {
     #[inline(always)]
     fn count<S: Simd, A: Arithmetic>(
@@ -156,8 +145,8 @@ impl Lanewise<'_> {
     ) {
         let (vectors, counts) = (k.div_ceil(LANES), counts.as_chunks_mut::<LANES>().0);
         let mut square = [Lanes::splat(A::ZERO); LANES];
-        for (step, gaps) in self.gaps[..steps].iter().enumerate() {
-            let before = &trellis.forward[step * k..][..k];
+        for step in 0..steps {
+            let (gaps, before) = (self.gaps.at(step), &trellis.forward[step * k..][..k]);
             for (vector, after) in trellis.emissions[(step + 1) * k..][..k]
                 .chunks(LANES)
                 .enumerate()
@@ -201,7 +190,13 @@ impl Moves for Lanewise<'_> {
         inputs: &[Lanes],
         emit: impl FnMut(usize, Vector<S>),
     ) {
-        apply::<S, A>(simd, &self.matrices.forward, &self.gaps[step], inputs, emit);
+        apply::<S, A>(
+            simd,
+            &self.matrices.forward,
+            &self.gaps.at(step),
+            inputs,
+            emit,
+        );
     }
 
     #[inline(always)]
@@ -215,7 +210,7 @@ impl Moves for Lanewise<'_> {
         apply::<S, A>(
             simd,
             &self.matrices.backward,
-            &self.gaps[step],
+            &self.gaps.at(step),
             inputs,
             emit,
         );
@@ -225,7 +220,7 @@ impl Moves for Lanewise<'_> {
     fn weights_into<S: Simd>(&self, _: S, step: usize, next: Vector<S>, out: &mut [Lanes]) {
         let vectors = out.len().div_ceil(LANES);
         for lane in 0..LANES {
-            let row = self.gaps[step][lane] as usize * out.len() + next[lane] as usize;
+            let row = self.gaps.at(step)[lane] as usize * out.len() + next[lane] as usize;
             for (from, weight) in out.iter_mut().enumerate() {
                 weight.0[lane] =
                     self.matrices.backward[row * vectors + from / LANES].0[from % LANES];
@@ -256,7 +251,7 @@ impl Step for Gapped {
     }
 
     fn guess(&self) -> Vec<f64> {
-        self.chain.guess()
+        self.chain.possible_states()
     }
 
     fn forward(&self, batch: &Batch, trellis: &mut Trellis) -> Option<Lanes> {
@@ -296,13 +291,5 @@ impl Step for Gapped {
     fn trace(&self, batch: &Batch, trellis: &mut Trellis, carry: &mut Lanes, path: &mut [Lanes]) {
         let moves = &self.moves(trellis);
         in_arithmetic!(trellis.mode, A => vectorised!(simd => recursion::trace::<_, A>(simd, self.states(), moves, batch, trellis, carry, path)));
-    }
-
-    fn count_path(&self, path: &[i32], random: &mut Random, statistics: &mut [f64]) {
-        self.chain.count_path(path, random, statistics);
-    }
-
-    fn simulate(&self, random: &mut Random, path: &mut [i32], cancel: &Cancel) -> Result<()> {
-        self.chain.simulate(random, path, cancel)
     }
 }

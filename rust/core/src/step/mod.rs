@@ -13,10 +13,10 @@ pub use semi::SemiChain;
 
 use crate::error::Result;
 use crate::infer::arithmetic::{Arithmetic, Max, Mode, Scaled};
+use crate::infer::codes::LaneCodes;
 use crate::infer::plan::Batch;
 use crate::parallel::Cancel;
 use crate::random::Random;
-use crate::simd::transpose::Codes;
 use crate::simd::*;
 
 /// A step works on one batch at a time. It owns its statistics and the meaning of the vector that
@@ -66,9 +66,17 @@ pub trait Step: Send + Sync {
         None
     }
 
+    /// For a step whose moves do not depend on the data.
+    fn process(&self) -> Option<&dyn Process> {
+        None
+    }
+}
+
+/// Whole paths of a hidden process, apart from any observations.
+pub trait Process: Sync {
     /// Adds the statistics of one sequence whose states are known. Whatever else they depend on
     /// is drawn from its posterior.
-    fn count_path(&self, path: &[i32], random: &mut Random, statistics: &mut [f64]);
+    fn count_path(&self, path: &[Run], random: &mut Random, statistics: &mut [f64]);
 
     fn simulate(&self, random: &mut Random, path: &mut [i32], cancel: &Cancel) -> Result<()>;
 }
@@ -93,12 +101,12 @@ pub struct Trellis {
     /// Weights in `Mode::Scaled`, else log-densities, with one spare step at the end.
     pub emissions: Vec<Lanes>,
     pub forward: Vec<Lanes>,
-    /// The sum of `forward` at each step, and its inverse.
+    /// What `forward` was divided by, and at the steps where it was, the inverse.
     pub norms: Vec<Lanes>,
     pub inverse_norms: Vec<Lanes>,
     pub posterior: Vec<Lanes>,
     /// The code of the gap after each step, for data that have them.
-    pub gaps: Vec<Codes>,
+    pub gaps: LaneCodes,
     /// As long as the carried vector.
     pub scratch: Vec<Lanes>,
     /// What a semi-Markov step keeps of each state.
@@ -117,7 +125,7 @@ impl Trellis {
             norms: Vec::new(),
             inverse_norms: Vec::new(),
             posterior: Vec::new(),
-            gaps: Vec::new(),
+            gaps: LaneCodes::default(),
             scratch: vector,
             tracks: Vec::new(),
         }
@@ -126,6 +134,29 @@ impl Trellis {
     pub fn emissions_for(&mut self, steps: usize, states: usize) -> &mut [Lanes] {
         &mut at_least(&mut self.emissions, (steps + 1) * states)[..steps * states]
     }
+}
+
+/// A stretch of a path that stays in one state.
+#[derive(Clone, Copy)]
+pub struct Run {
+    pub state: usize,
+    pub len: usize,
+}
+
+pub fn runs(mut path: &[i32]) -> impl Iterator<Item = Run> {
+    std::iter::from_fn(move || {
+        let state = *path.first()?;
+        // Runs are mostly long, and whole chunks are compared at once.
+        let is_same =
+            |chunk: &&[i32; 16]| chunk.iter().fold(0, |bits, own| bits | own ^ state) == 0;
+        let same = 16 * path.as_chunks().0.iter().take_while(is_same).count();
+        let rest = path[same..].iter().take_while(|&&own| own == state).count();
+        let len = path.split_off(..same + rest)?.len();
+        Some(Run {
+            state: state as usize,
+            len,
+        })
+    })
 }
 
 /// The first `len` items of a buffer that only ever grows.

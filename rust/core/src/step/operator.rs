@@ -1,6 +1,6 @@
 //! A matrix applied to a vector of lanes, and the sums of products that count its transitions.
 
-use crate::infer::arithmetic::{Arithmetic, Mode};
+use crate::infer::arithmetic::{Arithmetic, LOG_LEAST_POSTERIOR, Mode, add_exp};
 use crate::simd::*;
 
 /// The most outputs whose sums fit in AVX2's registers together.
@@ -11,6 +11,13 @@ pub enum Operator {
     Dense(Vec<f64>),
     /// For each output, its inputs and their weights.
     Sparse(Vec<Vec<(usize, f64)>>),
+}
+
+/// An operator's slices. A loop that holds them need not read them anew after every store.
+#[derive(Clone, Copy)]
+pub enum Weights<'a> {
+    Dense(&'a [f64]),
+    Sparse(&'a [Vec<(usize, f64)>]),
 }
 
 /// The number of outputs in the next panel, chosen so that none is narrow.
@@ -47,10 +54,20 @@ impl Operator {
         Self::Sparse((0..states).map(inputs).collect())
     }
 
+    #[inline(always)]
+    pub fn weights(&self) -> Weights<'_> {
+        match self {
+            Self::Dense(panels) => Weights::Dense(panels),
+            Self::Sparse(outputs) => Weights::Sparse(outputs),
+        }
+    }
+}
+
+impl Weights<'_> {
     /// Calls `emit(output, sum over inputs of input × weight)` for each output in turn.
     #[inline(always)]
     pub fn apply<S: Simd, A: Arithmetic>(
-        &self,
+        self,
         simd: S,
         inputs: &[Lanes],
         mut emit: impl FnMut(usize, Vector<S>),
@@ -99,7 +116,7 @@ impl Operator {
     /// The matrix holds the true probabilities, which scaled weights may exceed.
     #[inline(always)]
     pub fn count<S: Simd, A: Arithmetic>(
-        &self,
+        self,
         simd: S,
         states: usize,
         matrix: &[f64],
@@ -110,18 +127,26 @@ impl Operator {
         match self {
             Self::Dense(_) => count_dense(simd, states, matrix, before, after, counts),
             Self::Sparse(outputs) => {
+                let mut arrivals = Vec::new();
                 for (to, edges) in outputs.iter().enumerate() {
-                    for &(from, weight) in edges {
-                        let index = from * states + to;
-                        let weight = if A::MODE == Mode::Scaled {
-                            matrix[index]
-                        } else {
-                            weight
-                        };
-                        let mut sum = splat(simd, 0.0);
-                        for (a, b) in before.chunks_exact(states).zip(after.chunks_exact(states)) {
-                            let arriving = A::times(splat(simd, weight), b[to].load(simd));
-                            sum += A::probability(simd, A::times(a[from].load(simd), arriving));
+                    // Labels and sharp emissions rule most states out at most steps.
+                    arrivals.clear();
+                    for first in (0..before.len()).step_by(states) {
+                        if after[first + to].load(simd).simd_gt(A::ZERO).any_true() {
+                            arrivals.push(first);
+                        }
+                    }
+                    for &(from, log_weight) in edges {
+                        let (index, mut sum) = (from * states + to, splat(simd, 0.0));
+                        for first in &arrivals {
+                            let (a, b) = (
+                                before[first + from].load(simd),
+                                after[first + to].load(simd),
+                            );
+                            match A::MODE {
+                                Mode::Scaled => sum = a.mul_add(b * matrix[index], sum),
+                                _ => add_exp(&mut sum, a + (b + log_weight), LOG_LEAST_POSTERIOR),
+                            }
                         }
                         counts[index] += sum.reduce_sum();
                     }

@@ -8,6 +8,26 @@ use crate::simd::*;
 
 /// No product of this and a transition underflows.
 const LEAST_FORWARD: f64 = 1e-220;
+/// The steps from one normalisation to the next. The division would hold up every step.
+const PERIOD: usize = 4;
+/// What scaled vectors are normalised to: 2^200, so that one which has shrunk by `LEAST_TRUSTED`
+/// since is as far from underflow as one that sums to one.
+const HEADROOM: f64 = f64::from_bits((1023 + 200) << 52);
+
+/// The steps after which the vector is normalised: all of them, once a lane may end.
+#[inline(always)]
+fn normalises(step: usize, first_end: usize) -> bool {
+    step % PERIOD == PERIOD - 1 || step >= first_end
+}
+
+/// The sum of a normalised vector, and its inverse.
+#[inline(always)]
+fn normal<S: Simd, A: Arithmetic>(simd: S) -> (Vector<S>, Vector<S>) {
+    match A::MODE {
+        Mode::Scaled => (splat(simd, HEADROOM), splat(simd, HEADROOM.recip())),
+        Mode::Log | Mode::Max => (splat(simd, A::ONE), splat(simd, A::ONE)),
+    }
+}
 
 /// The transitions after each step of a batch. Methods must be `#[inline(always)]`.
 pub trait Moves {
@@ -36,7 +56,8 @@ pub trait Moves {
     fn weights_into<S: Simd>(&self, simd: S, step: usize, next: Vector<S>, out: &mut [Lanes]);
 }
 
-/// `forward[t] = predicted × emissions[t]`, and the next `predicted` is its image over its sum.
+/// `forward[t] = predicted × emissions[t]`, and the next `predicted` is its image, now and then
+/// normalised.
 #[inline(always)]
 pub fn forward<S: Simd, A: Arithmetic>(
     simd: S,
@@ -51,10 +72,10 @@ pub fn forward<S: Simd, A: Arithmetic>(
     } else {
         &mut trellis.scratch[..k]
     };
-    let mut trust = Trust::new(simd);
+    let (mut trust, (normal, per_normal)) = (Trust::new(simd), normal::<S, A>(simd));
     for state in 0..k {
         let entry = A::of_log(simd, trellis.entry[state].load(simd));
-        predicted[state] = entry.into();
+        predicted[state] = A::times(entry, normal).into();
         // A tiny start probability is no worse than a tiny emission, if their product is in range.
         trust.watch(entry * trellis.emissions[state].load(simd) * (LEAST_TRUSTED / LEAST_FORWARD));
     }
@@ -62,22 +83,13 @@ pub fn forward<S: Simd, A: Arithmetic>(
     let inverses = at_least(&mut trellis.inverse_norms, batch.steps);
     let rows = at_least(&mut trellis.forward, batch.steps * k).chunks_exact_mut(k);
     let steps = rows.zip(trellis.emissions.chunks_exact(k));
-    // `predicted` is kept without this factor, so that the next sum need not wait for the division.
-    let mut inverse = splat(simd, A::ONE);
+    let (lengths, first_end) = (batch.lengths().load(simd), batch.first_end());
+    let (watches, mut normalised) = (A::MODE == Mode::Scaled && moves.can_starve(), 0);
     for (step, (forward, emissions)) in steps.enumerate() {
-        let sum = A::sum(
-            simd,
-            k,
-            #[inline(always)]
-            |state| {
-                let product = A::times(predicted[state].load(simd), emissions[state].load(simd));
-                forward[state] = A::times(product, inverse).into();
-                product
-            },
-        );
-        let norm = A::times(sum, inverse);
-        inverse = A::inverse(norm);
-        (norms[step], inverses[step]) = (norm.into(), inverse.into());
+        for state in 0..k {
+            forward[state] =
+                A::times(predicted[state].load(simd), emissions[state].load(simd)).into();
+        }
         moves.push::<S, A>(
             simd,
             step,
@@ -85,35 +97,35 @@ pub fn forward<S: Simd, A: Arithmetic>(
             #[inline(always)]
             |state, sum| predicted[state] = sum.into(),
         );
-        if A::MODE == Mode::Scaled && moves.can_starve() {
-            for predicted in &*predicted {
-                trust.watch(predicted.load(simd) * inverse);
+        if watches {
+            trust.watch_shares(predicted, A::total(simd, forward));
+        }
+        if normalises(step, first_end) {
+            let norm = A::times(A::total(simd, forward), per_normal);
+            let inverse = A::inverse(norm);
+            for predicted in &mut *predicted {
+                *predicted = A::times(predicted.load(simd), inverse).into();
             }
+            let own = lengths
+                .simd_gt(f64::from(step as i32))
+                .select(norm, splat(simd, A::ONE));
+            (norms[normalised], inverses[step]) = (own.into(), inverse.into());
+            normalised += 1;
+            // Zero may be an underflow since the last normalisation; logarithms will tell.
+            trust.watch(own.max(f64::MIN_POSITIVE));
         }
     }
-    let lengths = batch.lengths().load(simd);
-    for step in batch.padded_steps() {
-        let live = lengths.simd_gt(step as f64);
-        norms[step] = live
-            .select(norms[step].load(simd), splat(simd, A::ONE))
-            .into();
-    }
-    if A::MODE == Mode::Scaled {
-        for norm in &*norms {
-            trust.watch(norm.load(simd));
-        }
-        if !trust.holds(LEAST_TRUSTED) {
-            return None;
-        }
+    if A::MODE == Mode::Scaled && !trust.holds(LEAST_TRUSTED) {
+        return None;
     }
     for (exit, predicted) in trellis.exit.iter_mut().zip(predicted) {
-        *exit = A::log(simd, A::times(predicted.load(simd), inverse)).into();
+        *exit = A::log(simd, A::times(predicted.load(simd), per_normal)).into();
     }
-    Some(A::log_product(simd, norms).into())
+    Some(A::log_product(simd, &norms[..normalised]).into())
 }
 
 /// Replaces `emissions[t + 1]` by the ratio of posterior to predicted probability there, over
-/// `norms[t]`. The posterior of a transition is then `forward[t] × weight × emissions[t + 1]`.
+/// any norm at t. The posterior of a transition is then `forward[t] × weight × emissions[t + 1]`.
 #[inline(always)]
 pub fn smooth<S: Simd, A: Arithmetic>(
     simd: S,
@@ -124,15 +136,16 @@ pub fn smooth<S: Simd, A: Arithmetic>(
     carry: &mut [Lanes],
 ) {
     let (zero, one) = (splat(simd, A::ZERO), splat(simd, A::ONE));
+    let per_normal = normal::<S, A>(simd).1;
     let (steps, inverses) = (batch.steps, &trellis.inverse_norms[..batch.steps]);
     let final_steps = batch.final_steps().load(simd);
     let goes_on = final_steps.simd_lt(0.0) & batch.lengths().load(simd).simd_gt(0.0);
-    let first_end = batch.padded_steps().start.saturating_sub(1);
+    let first_end = batch.first_end();
     let emissions = &mut trellis.emissions[..(steps + 1) * k];
     for (state, ratio) in emissions[steps * k..].iter_mut().enumerate() {
         let (posterior, log_predicted) = (carry[state].load(simd), trellis.exit[state].load(simd));
         let reached = goes_on & log_predicted.simd_gt(f64::NEG_INFINITY);
-        let over_predicted = A::of_log(simd, -log_predicted);
+        let over_predicted = A::times(A::of_log(simd, -log_predicted), per_normal);
         let value = A::times(A::of_probability(simd, posterior), over_predicted);
         *ratio = reached
             .select(A::times(value, inverses[steps - 1].load(simd)), zero)
@@ -143,7 +156,7 @@ pub fn smooth<S: Simd, A: Arithmetic>(
         let (emissions, ratios) = emissions[step * k..][..2 * k].split_at_mut(k);
         let forward = &trellis.forward[step * k..][..k];
         let posteriors = &mut posteriors[step * k..][..k];
-        let inverse_before = if step > 0 {
+        let inverse_before = if step > 0 && normalises(step - 1, first_end) {
             inverses[step - 1].load(simd)
         } else {
             one
@@ -156,8 +169,8 @@ pub fn smooth<S: Simd, A: Arithmetic>(
             |state, mut backward| {
                 if step >= first_end {
                     backward = final_steps
-                        .simd_eq(step as f64)
-                        .select(inverses[step].load(simd), backward);
+                        .simd_eq(f64::from(step as i32))
+                        .select(A::times(inverses[step].load(simd), per_normal), backward);
                 }
                 let posterior = A::probability(simd, A::times(forward[state].load(simd), backward));
                 let ratio = A::times(
@@ -206,7 +219,7 @@ pub fn trace<S: Simd, A: Arithmetic>(
         &mut trellis.scratch[..k]
     };
     let final_steps = batch.final_steps().load(simd);
-    let first_end = batch.padded_steps().start.saturating_sub(1);
+    let first_end = batch.first_end();
     let mut next = carry.load(simd);
     for step in (0..batch.steps).rev() {
         moves.weights_into(simd, step, next, weights);
@@ -214,7 +227,7 @@ pub fn trace<S: Simd, A: Arithmetic>(
             let mut product = A::times(forward.load(simd), weight.load(simd));
             if step >= first_end {
                 product = final_steps
-                    .simd_eq(step as f64)
+                    .simd_eq(f64::from(step as i32))
                     .select(forward.load(simd), product);
             }
             *weight = product.into();

@@ -68,6 +68,11 @@ pub fn tally(
         sized && plan.positions() > 0 && estimates.len() == states,
         "the weights have the wrong shape",
     )?;
+    if let Weights::Path(path) = weights
+        && let Some(counted) = source.count(path, estimates, cancel)
+    {
+        return counted;
+    }
     let parts = map_tasks(plan.tasks(), |stripes| {
         let (mut tally, mut lanes, mut folded) = (source.tally(), Vec::new(), Vec::new());
         for batch in batches(&plan, stripes) {

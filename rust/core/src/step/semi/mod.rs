@@ -16,7 +16,7 @@ use std::sync::OnceLock;
 use rand::RngExt;
 
 use super::chain::Transitions;
-use super::{Chain, Decoder, Step, Trellis};
+use super::{Chain, Decoder, Process, Run, Step, Trellis};
 use crate::duration::Lengths;
 use crate::error::{Result, require};
 use crate::infer::arithmetic::{Log, Mode, Scaled};
@@ -150,8 +150,9 @@ impl Step for SemiChain {
     }
 
     fn guess(&self) -> Vec<f64> {
-        let slots = self.states.iter().flat_map(State::under_way);
-        slots.map(|log| log - (self.states() as f64).ln()).collect()
+        let shares = self.states.iter().zip(self.chain.possible_states());
+        let slots = shares.flat_map(|(state, share)| state.under_way().map(move |log| log + share));
+        slots.collect()
     }
 
     fn forward(&self, batch: &Batch, trellis: &mut Trellis) -> Option<Lanes> {
@@ -202,21 +203,21 @@ impl Step for SemiChain {
         Some(Box::new(viterbi::Viterbi::new(self)))
     }
 
-    fn count_path(&self, path: &[i32], random: &mut Random, statistics: &mut [f64]) {
+    fn process(&self) -> Option<&dyn Process> {
+        Some(self)
+    }
+}
+
+impl Process for SemiChain {
+    fn count_path(&self, path: &[Run], random: &mut Random, statistics: &mut [f64]) {
         let (mut previous, mut left) = (None, path.len());
-        for run in path.chunk_by(|a, b| a == b) {
-            let index = run[0] as usize;
-            left -= run.len();
+        for &Run { state: index, len } in path {
+            left -= 1;
             let cut = [previous.is_none(), left == 0].map(|at_edge| at_edge && self.censored);
             let row = previous.replace(index).map_or(0, |from| from + 1);
             statistics[row * self.states() + index] += 1.0;
             let state = &self.states[index];
-            (state.lengths).count(
-                run.len(),
-                cut,
-                random,
-                &mut statistics[state.statistics.clone()],
-            );
+            (state.lengths).count(len, cut, random, &mut statistics[state.statistics.clone()]);
         }
     }
 

@@ -32,7 +32,7 @@ pub fn forward<S: Simd, A: Arithmetic>(
     }
     let (mut trust, mut norm_trust) = (Trust::new(simd), Trust::new(simd));
     let (lengths, final_steps) = (batch.lengths().load(simd), batch.final_steps().load(simd));
-    let first_end = batch.padded_steps().start.saturating_sub(1);
+    let first_end = batch.first_end();
     let (one, mut ending) = (splat(simd, A::ONE), splat(simd, A::ONE));
     let norms = at_least(&mut trellis.norms, steps);
     let rows = at_least(&mut trellis.forward, steps * k).chunks_exact_mut(k);
@@ -66,7 +66,7 @@ pub fn forward<S: Simd, A: Arithmetic>(
             (ends[state], going_on[state]) = (end.into(), rest.into());
             emissions[state] = arrivals[1].into();
         }
-        weights.jumps.forward.apply::<S, A>(
+        weights.jumps.forward.weights().apply::<S, A>(
             simd,
             ends,
             #[inline(always)]
@@ -127,13 +127,13 @@ pub fn smooth<S: Simd, A: Arithmetic>(
         }
         .into();
     }
-    let first_end = batch.padded_steps().start.saturating_sub(1);
+    let first_end = batch.first_end();
     let posteriors = at_least(&mut trellis.posterior, steps * k);
     let endings = &mut trellis.scratch[..k];
     for step in (0..steps).rev() {
         let (emissions, ratios) = emissions[step * k..][..2 * k].split_at_mut(k);
         let ends = &trellis.forward[step * k..][..k];
-        weights.jumps.backward.apply::<S, A>(
+        weights.jumps.backward.weights().apply::<S, A>(
             simd,
             ratios,
             #[inline(always)]
