@@ -1,4 +1,5 @@
 from ._core import __version__ as __version__
+from .compat.hmmlearn import from_hmmlearn as from_hmmlearn
 from .errors import FitWarning as FitWarning
 from .errors import ImpossibleDataError as ImpossibleDataError
 from .errors import InputError as InputError
@@ -33,6 +34,12 @@ from .model.emissions.symbols import Markov as Markov
 from .model.hmm import HMM as HMM
 from .model.hsmm import HSMM as HSMM
 from .model.storage import load as load
+from .report.model_figures import plot_draws as plot_draws
+from .report.model_figures import plot_durations as plot_durations
+from .report.model_figures import plot_emissions as plot_emissions
+from .report.model_figures import plot_history as plot_history
+from .report.model_figures import plot_posterior as plot_posterior
+from .report.model_figures import plot_transitions as plot_transitions
 from .report.topology import draw_topology as draw_topology
 from .signal.words import count_words as count_words
 from .threads import get_threads as get_threads

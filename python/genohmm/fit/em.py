@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
+from genohmm.display import Result
 from genohmm.errors import FitWarning, ImpossibleDataError, InputError
 from genohmm.fit.checkpoint import identify
 from genohmm.fit.cluster import on_cluster
@@ -33,8 +34,8 @@ STEP_GROWTH = 4.0
 LEAST_VISITS = 1e-6
 
 
-@dataclass(frozen=True)
-class Fit(Generic[M]):
+@dataclass(frozen=True, repr=False)
+class Fit(Result, Generic[M]):
     """A fitted model, and how the fit went."""
 
     model: M
@@ -44,6 +45,8 @@ class Fit(Generic[M]):
     passes: int  # E steps made
     n_parameters: int
     positions: int
+
+    _also_shown = ("converged", "aic", "bic")
 
     @property
     def converged(self) -> bool:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Generic
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from genohmm.display import Result
 from genohmm.errors import InputError
 from genohmm.fit.checkpoint import Entry, identify, remembered
 from genohmm.fit.constraints import Constraints
@@ -31,13 +32,15 @@ PIVOT_POSITIONS = 1 << 12
 POSTERIOR_POSITIONS = 1 << 26
 
 
-@dataclass(frozen=True)
-class Chain(Generic[M]):
+@dataclass(frozen=True, repr=False)
+class Chain(Result, Generic[M]):
     """Draws from the posterior, with each state keeping its number throughout."""
 
     models: list[list[M]]  # by chain, then draw
     log_likelihoods: Floats  # (chains, draws)
     data: Data
+
+    _also_shown = ("model",)
 
     @cached_property
     def draws(self) -> dict[str, Floats]:

@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import polars as pl
+
 from genohmm.errors import InputError, InputWarning
 from genohmm.io.layout import find_header, find_layout
 from genohmm.io.tables import Column, read_table
@@ -34,6 +36,20 @@ class Library:
     control: Path | None = None
     replicate: str | None = None
     group: str | None = None
+
+
+def with_absolute_paths(sheet: pl.DataFrame) -> pl.DataFrame:
+    """A sheet that can be saved anywhere, from one whose files start at the working folder."""
+    headings = {*_COLUMNS["file"].names, *_CONTROL_HEADINGS}
+
+    def absolute(name: str) -> str:
+        return name if name.strip().lower() in {"", *_NO_FILE} else str(Path(name).absolute())
+
+    return sheet.with_columns(
+        pl.Series(own.name, [name and absolute(name) for name in own.cast(pl.String)], pl.String)
+        for own in sheet
+        if own.name.lower() in headings
+    )
 
 
 def read_sample_sheet(

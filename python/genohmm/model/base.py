@@ -118,6 +118,21 @@ class Model(Immutable, ABC):
         return len(self.start)
 
     @property
+    def state_names(self) -> tuple[str, ...]:
+        """`names` or, without them, the states' numbers."""
+        return self.names or tuple(map(str, range(self.n_states)))
+
+    @property
+    def outline(self) -> str:
+        """The kind of model, in a few words."""
+        return f"{type(self).__name__} of {self.n_states} {type(self.emission).__name__} states"
+
+    def _repr_html_(self) -> str:
+        from genohmm.model.html import model_html
+
+        return model_html(self)
+
+    @property
     def classes(self) -> list[int]:
         """Each state's class. Without `labels`, each is its own."""
         return list(range(self.n_states)) if self.labels is None else self.labels.tolist()

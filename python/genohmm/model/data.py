@@ -240,6 +240,8 @@ def _as_array(part: Any) -> Array | Coded:
         return part
     try:
         array = np.asarray(part)
+        if array.dtype.kind == "O" and hasattr(part, "isna"):  # pandas, whose NA is no float
+            array = np.where(part.isna(), np.nan, array)
         if isinstance(part, np.ma.MaskedArray):
             array = np.ma.filled(part.astype(np.float64), np.nan)
         if array.dtype.kind == "O":

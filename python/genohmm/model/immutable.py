@@ -4,6 +4,10 @@ from typing import Any, NoReturn, Self
 
 import numpy as np
 
+from genohmm.display import abridged
+
+_MOST_PARTS = 8
+
 
 class Immutable:
     """An object that is its constructor's arguments, which read back as attributes."""
@@ -50,13 +54,20 @@ class Immutable:
 
     def __repr__(self) -> str:
         with np.printoptions(precision=4, threshold=100, edgeitems=2):
-            given = {name: repr(value) for name, value in self.arguments.items()}
+            given = {name: _shown(value) for name, value in self.arguments.items()}
         lines = [
             f"    {name}=" + text.replace("\n", "\n" + " " * (len(name) + 5)) + ",\n"
             for name, text in given.items()
             if text not in ("None", "{}")
         ]
         return f"{type(self).__name__}(" + "".join(["\n", *lines] if lines else []) + ")"
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, tuple) and value and isinstance(value[0], Immutable):
+        parts = [*map(repr, value[:_MOST_PARTS]), *["..."] * (len(value) > _MOST_PARTS)]
+        return "(" + ",\n".join(parts).replace("\n", "\n ") + ")"
+    return abridged(value) if isinstance(value, dict | tuple) else repr(value)
 
 
 def _rebuild(kind: type[Immutable], arguments: dict[str, Any]) -> Immutable:

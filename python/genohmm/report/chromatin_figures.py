@@ -5,12 +5,12 @@ import numpy as np
 from matplotlib.colors import ListedColormap, to_hex
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator, StrMethodFormatter
-from numpy.typing import NDArray
+from matplotlib.ticker import StrMethodFormatter
 
 from genohmm.io.chromhmm_model import mark_probabilities
 from genohmm.methods.chromatin.segmentation import Segmentation, Segments
 from genohmm.report.heat_map import draw_heat_map, label_cells
+from genohmm.report.model_figures import plot_transitions, state_rows
 from genohmm.report.style import INK, MUTED, WIDTH, styled
 
 _STRETCH_BINS = 500
@@ -30,35 +30,25 @@ def state_colours(result: Segmentation) -> list[str]:
     return colours
 
 
-def _state_rows(result: Segmentation, width: float = WIDTH / 2) -> Figure:
-    """A figure tall enough for a row a state."""
-    return Figure(figsize=(width, min(1.5 + 0.27 * result.model.n_states, 8)))
-
-
 @styled
 def emission_figure(result: Segmentation) -> Figure:
     """Each mark's probability in each state."""
-    figure = _state_rows(result, WIDTH / 2 if len(result.data.marks) <= 20 else WIDTH)
+    figure = state_rows(result.model, WIDTH / 2 if len(result.data.marks) <= 20 else WIDTH)
     axes = figure.subplots()
     draw_heat_map(axes, mark_probabilities(result.model), result.names, result.data.marks)
     axes.set(title="Emissions", ylabel="State")
     return figure
 
 
-@styled
 def transition_figure(result: Segmentation) -> Figure:
     """The probability of each state in the next bin."""
-    figure = _state_rows(result)
-    axes = figure.subplots()
-    draw_heat_map(axes, result.model.transitions, result.names, result.names, gamma=0.5)
-    axes.set(title="Transitions", ylabel="From", xlabel="To")
-    return figure
+    return plot_transitions(result.model, result.names)
 
 
 @styled
 def coverage_figure(result: Segmentation) -> Figure:
     """Each state's share of the genome, over all cell types and in each."""
-    figure = _state_rows(result)
+    figure = state_rows(result.model)
     axes = figure.subplots()
     rows, share = np.arange(result.model.n_states), 100 * result.coverage()
     axes.barh(rows, share, color=state_colours(result), edgecolor=MUTED, linewidth=0.4, log=True)
@@ -76,7 +66,7 @@ def length_figure(result: Segmentation) -> Figure:
     """The 5th, 25th, 50th, 75th and 95th percentile of each state's segment lengths."""
     lengths = np.concatenate([np.diff(part.borders) for part in result.chromosomes]) / 1000
     states = np.concatenate([part.states for part in result.chromosomes])
-    figure = _state_rows(result)
+    figure = state_rows(result.model)
     axes = figure.subplots()
     colours = state_colours(result)
     for state in np.unique(states):
@@ -87,22 +77,6 @@ def length_figure(result: Segmentation) -> Figure:
     label_cells(axes.yaxis, result.names)
     axes.set(title="Segment lengths", xlabel="kb", xscale="log", ylim=(len(colours) - 0.5, -0.5))
     axes.set_xlim(left=min(result.bin_size / 2000, 0.1))
-    return figure
-
-
-@styled
-def fit_figure(history: NDArray[np.float64]) -> Figure:
-    """The log-likelihood after each update, and what it still had to gain."""
-    figure = Figure(figsize=(WIDTH, 2.6))
-    course, remaining = figure.subplots(1, 2, sharex=True)
-    course.plot(history, marker=".")
-    course.set(title="Log-likelihood, with the prior", xlabel="Update")
-    course.yaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
-    course.xaxis.set_major_locator(MaxNLocator(integer=True))
-    gap = np.max(history) - history
-    remaining.set(title="Still to gain", xlabel="Update")
-    if (updates := np.flatnonzero(gap > 1e-6)).size:
-        remaining.semilogy(updates, gap[updates], marker=".")
     return figure
 
 

@@ -12,6 +12,7 @@ from genohmm.methods.chromatin.segmentation import Segmentation
 from genohmm.report import chromatin_figures as figures
 from genohmm.report.chromatin_options_page import option_sections
 from genohmm.report.folder import OutputFolder
+from genohmm.report.model_figures import plot_history
 from genohmm.report.page import Section, write_page
 from genohmm.report.state_count_page import choice_section
 
@@ -124,5 +125,5 @@ def model_sections(result: Segmentation) -> list[Section]:
         fit = result.fit
         ending = "converged" if fit.converged else "stopped before it converged"
         text = f"The course of the best start, which {ending}. BIC is {fit.bic:,.0f}."
-        sections.append(Section("Fit", text, [figures.fit_figure(np.asarray(fit.history))]))
+        sections.append(Section("Fit", text, [plot_history(fit)]))
     return sections

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
 from genohmm.methods.dna.segmentation import Segmentation
+from genohmm.report.model_figures import trace_panels
 from genohmm.report.style import INK, MUTED, PALETTE, WIDTH, styled
 
 _POINTS = 900
@@ -78,19 +79,14 @@ def lengths_figure(result: Segmentation) -> Figure:
 
 @styled
 def trace_figure(result: Segmentation) -> Figure:
+    """With `gibbs`: each chain's log-likelihood and probabilities of leaving a state."""
     assert result.chain is not None
-    figure = Figure(figsize=(WIDTH, 4.4))
-    shown = min(result.model.n_states, 5)
     transitions = result.chain.draws["transitions"]
-    traces = {"Log-likelihood": result.chain.log_likelihoods} | {
+    traces = {
         f"Probability of leaving {name}": 1 - transitions[:, :, state, state]
-        for state, name in enumerate(result.states["state"].head(shown))
+        for state, name in enumerate(result.states["state"].head(5))
     }
-    for place, (title, values) in enumerate(traces.items(), 1):
-        axes = figure.add_subplot(2, (len(traces) + 1) // 2, place)
-        axes.plot(values.T, linewidth=0.6)
-        axes.set(title=title, xlabel="Draw")
-    return figure
+    return trace_panels(result.chain, traces)
 
 
 def _tracks(result: Segmentation, start: int, end: int, origin: int, height: float) -> Figure:

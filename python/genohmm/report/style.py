@@ -1,6 +1,7 @@
 """The look of every figure."""
 
 import functools
+import io
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Any, ParamSpec
@@ -57,6 +58,14 @@ def styled(draw: Callable[P, Figure]) -> Callable[P, Figure]:
             if isinstance(axis.get_major_formatter(), LogFormatterMathtext):
                 axis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
                 axis.set_minor_formatter(NullFormatter())
+        # By itself, a notebook shows figures only once pyplot has made one.
+        vars(figure)["_repr_png_"] = functools.partial(_notebook_image, figure)
         return figure
 
     return draw_in_style
+
+
+def _notebook_image(figure: Figure) -> bytes:
+    with style():
+        figure.savefig(image := io.BytesIO(), format="png", dpi=100)
+    return image.getvalue()

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from genohmm.errors import InputError
+from genohmm.io.frames import takes_tables
 from genohmm.io.libraries import File, Listed, listed, read_libraries
 from genohmm.io.reads import Counting
 from genohmm.methods.chip.paper import Recipe
@@ -17,6 +18,7 @@ _NARROW_BIN, _BROAD_BIN = 200, 1000
 _PROBE_FDR, _READ_FDR = 0.25, 0.01
 
 
+@takes_tables
 def call(
     probes: File | None = None,
     *,

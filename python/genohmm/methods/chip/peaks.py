@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from genohmm.display import Result
 from genohmm.io.loci import Loci
 from genohmm.model.checks import Floats
 from genohmm.model.hmm import HMM
@@ -24,8 +25,8 @@ class Candidates(NamedTuple):
     fdr: Floats
 
 
-@dataclass(frozen=True)
-class Peaks:
+@dataclass(frozen=True, repr=False)
+class Peaks(Result):
     """What `call` found."""
 
     regions: pl.DataFrame

@@ -11,11 +11,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from genohmm.display import Result
 from genohmm.errors import InputError, InputWarning
 from genohmm.io.bigwig import bigwig_sizes, is_bigwig
 from genohmm.io.bin_tables import MISSING, BinTable, tables_of
 from genohmm.io.binary import BinaryMarks, MarkedChromosome
 from genohmm.io.chromosomes import some
+from genohmm.io.frames import takes_tables
 from genohmm.io.kept_reads import KeptReads
 from genohmm.io.reads import (
     Counting,
@@ -45,8 +47,8 @@ _SIGNAL_SUFFIXES = {".bedgraph", ".bdg", ".bg", ".wig", ".wiggle"}
 _UNSEQUENCED_BASES = 1_000_000
 
 
-@dataclass(frozen=True)
-class Binarization:
+@dataclass(frozen=True, repr=False)
+class Binarization(Result):
     """Marks called in bins."""
 
     tables: list[BinTable]
@@ -87,6 +89,7 @@ class Binarization:
         return {sample: sorted(marks - set(own)) for sample, own in by_sample if marks - set(own)}
 
 
+@takes_tables
 def binarize(
     sample_sheet: str | os.PathLike[str],
     *,

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
+from genohmm.display import Result
 from genohmm.errors import InputError, InputWarning
 from genohmm.io.chromhmm_model import Emissions, read_emissions
 from genohmm.io.chromosomes import some
@@ -45,8 +46,8 @@ class Match:
         return [paired.get(state) for state in range(len(self.correlations))]
 
 
-@dataclass(frozen=True)
-class Comparison:
+@dataclass(frozen=True, repr=False)
+class Comparison(Result):
     """A reference model, and how others match it."""
 
     name: str

@@ -10,9 +10,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from genohmm.display import Result
 from genohmm.errors import InputError, InputWarning
 from genohmm.io.annotation import Annotation, read_annotation
 from genohmm.io.chromosomes import shared_chromosomes
+from genohmm.io.frames import takes_tables
 from genohmm.io.intervals import STRAND, read_bed
 from genohmm.io.segmentation import natural_order, read_segments
 from genohmm.metrics.enrichment import Anchors, Features, StateMap, fold_enrichment
@@ -24,8 +26,8 @@ _FLANK, _STEP = 2000, 200
 _MAX_STEPS = 10_000
 
 
-@dataclass(frozen=True)
-class Enrichment:
+@dataclass(frozen=True, repr=False)
+class Enrichment(Result):
     """A fold is a state's share of a feature, over its share of the segmented genome."""
 
     states: pl.DataFrame
@@ -47,6 +49,7 @@ class Enrichment:
         return best.unique("feature", keep="first", maintain_order=True)
 
 
+@takes_tables
 def enrich(
     segments: PathLike,
     *,

@@ -12,6 +12,7 @@ from genohmm.errors import FitWarning
 from genohmm.fit.objective import M
 from genohmm.fit.prior import refit
 from genohmm.io.binary import BinaryMarks
+from genohmm.io.frames import takes_tables
 from genohmm.methods.chromatin.anchoring import Known, anchor, read_known, with_anchored_names
 from genohmm.methods.chromatin.inputs import MarkSource, placed_marks, warn_of_unseen_marks
 from genohmm.methods.chromatin.lengths import fit_lengths
@@ -30,7 +31,7 @@ PSEUDO_COUNT = 1e-3
 TOLERANCE_A_BIN = 1e-7
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class LearnedStates(Segmentation):
     """A segmentation, and the fit that gave its model."""
 
@@ -41,6 +42,7 @@ class LearnedStates(Segmentation):
     """(K,): from 0 to 1, how well each state comes back in fits to two halves of the data."""
 
 
+@takes_tables
 def learn(
     binary_dir: MarkSource,
     *,

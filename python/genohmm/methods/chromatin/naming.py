@@ -8,9 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from genohmm.display import Result
 from genohmm.errors import InputError
 from genohmm.io.chromhmm_model import Emissions, read_chromatin_model, state_names
 from genohmm.io.chromosomes import some
+from genohmm.io.frames import takes_tables
 from genohmm.io.state_notes import state_number
 from genohmm.io.state_table import numbered, read_state_table
 from genohmm.methods.chromatin.enrichment import Enrichment, enrich
@@ -23,8 +25,8 @@ PathLike = str | os.PathLike[str]
 _SHADE = 0.85
 
 
-@dataclass(frozen=True)
-class NamedStates:
+@dataclass(frozen=True, repr=False)
+class NamedStates(Result):
     """A model that carries its states' names and colours."""
 
     model: Model
@@ -32,6 +34,7 @@ class NamedStates:
     """`state` (from 1), `name`, `colour` and `reason`."""
 
 
+@takes_tables
 def name(
     model: PathLike | Model, *, segments: PathLike | None = None, annotation: PathLike | None = None
 ) -> NamedStates:

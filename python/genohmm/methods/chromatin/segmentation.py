@@ -10,10 +10,12 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from genohmm.display import Result
 from genohmm.errors import ImpossibleDataError, InputError
 from genohmm.fit.cluster import each_batch
 from genohmm.io.binary import BinaryMarks, MarkedChromosome
 from genohmm.io.chromhmm_model import read_chromatin_model, state_names
+from genohmm.io.frames import takes_tables
 from genohmm.io.state_notes import read_notes
 from genohmm.methods.chromatin.inputs import MarkSource, placed_marks
 from genohmm.model.base import Model
@@ -45,8 +47,8 @@ class Segments:
         return self.states.repeat(-(-np.diff(self.borders) // bin_size))
 
 
-@dataclass(frozen=True)
-class Segmentation:
+@dataclass(frozen=True, repr=False)
+class Segmentation(Result):
     """A model, the marks that it was applied to, and the segments that it gave."""
 
     model: Model
@@ -91,6 +93,7 @@ class Segmentation:
         )
 
 
+@takes_tables
 def segment(
     model: str | os.PathLike[str] | Model,
     binary_dir: MarkSource,

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from genohmm.display import Result
 from genohmm.errors import FitWarning
 from genohmm.fit.checkpoint import identify
 from genohmm.fit.em import Climb, Fit
@@ -18,6 +19,7 @@ from genohmm.fit.race import race, sample_of
 from genohmm.fit.starts import starting_models
 from genohmm.io.binary import BinaryMarks
 from genohmm.io.chromosomes import some
+from genohmm.io.frames import takes_tables
 from genohmm.methods.chromatin.inputs import MarkSource, placed_marks, warn_of_unseen_marks
 from genohmm.methods.chromatin.learning import PSEUDO_COUNT, LearnedStates, named_model
 from genohmm.methods.chromatin.nesting import merged_models, pruned_models, smoothed, split_model
@@ -42,8 +44,8 @@ _MAX_PASSES = 200
 _GAIN_PER_BIN = 1e-6  # that ends a fit; the likelihoods of two sizes differ by far more
 
 
-@dataclass(frozen=True)
-class Selection:
+@dataclass(frozen=True, repr=False)
+class Selection(Result):
     """A fit for each number of states, and the segmentation by the one of lowest BIC."""
 
     fits: Mapping[int, Fit[HMM]]
@@ -72,6 +74,7 @@ class Selection:
         )
 
 
+@takes_tables
 def select(
     binary_dir: MarkSource,
     *,

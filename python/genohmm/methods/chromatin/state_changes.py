@@ -15,12 +15,14 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from genohmm.display import Result
 from genohmm.errors import InputError
 from genohmm.io.annotation import read_annotation
 from genohmm.io.bin_tables import MISSING
 from genohmm.io.binary import MarkedChromosome
 from genohmm.io.chromhmm_model import read_chromatin_model, state_names
 from genohmm.io.chromosomes import some
+from genohmm.io.frames import takes_tables
 from genohmm.io.kept_reads import KeptReads
 from genohmm.io.sample_sheet import Library
 from genohmm.methods.chromatin.binarization import Binarization
@@ -36,8 +38,8 @@ from genohmm.signal.regions import equal_runs, true_runs
 _EXTENT = 0.5
 
 
-@dataclass(frozen=True)
-class Changes:
+@dataclass(frozen=True, repr=False)
+class Changes(Result):
     """Regions whose state differs between two sides, A and B."""
 
     regions: pl.DataFrame
@@ -62,6 +64,7 @@ class Changes:
         return pairs.sort("bases", "state_A", "state_B", descending=[True, False, False])
 
 
+@takes_tables
 def changes(
     run: str | os.PathLike[str],
     a: str,

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from genohmm.display import Result
 from genohmm.errors import InputError
 from genohmm.fit import em
 from genohmm.fit.em import Climb, Fit
@@ -53,8 +54,8 @@ class Evidence(NamedTuple):
     """Of each state of one fit, in the other."""
 
 
-@dataclass(frozen=True)
-class StateChoice:
+@dataclass(frozen=True, repr=False)
+class StateChoice(Result):
     """The evidence for each number of states, and the number that it supports."""
 
     evidence: Mapping[int, Evidence]

@@ -9,11 +9,13 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
+from genohmm.display import Result
 from genohmm.errors import InputError, InputWarning
 from genohmm.io.annotation import Annotation, read_annotation
 from genohmm.io.binary import BinaryMarks
 from genohmm.io.chromhmm_model import read_chromatin_model
 from genohmm.io.chromosomes import shared_chromosomes
+from genohmm.io.frames import takes_tables
 from genohmm.io.kept_reads import KeptReads
 from genohmm.io.sample_sheet import Library, read_sample_sheet, spelled_alike
 from genohmm.io.segmentation import MAX_POSITION
@@ -56,8 +58,8 @@ class Reading(ReadingOptions):
         return binarize(**options, kept=kept, progress=progress)
 
 
-@dataclass(frozen=True)
-class ChromatinRun:
+@dataclass(frozen=True, repr=False)
+class ChromatinRun(Result):
     """All that `run` finds."""
 
     segmentation: Segmentation
@@ -79,6 +81,7 @@ class ChromatinRun:
     kept: KeptReads | None
 
 
+@takes_tables
 def run(
     sample_sheet: PathLike,
     *,

@@ -8,8 +8,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from genohmm.display import Result
 from genohmm.errors import FitWarning, InputError
 from genohmm.fit.em import Fit
+from genohmm.io.frames import takes_tables
 from genohmm.io.libraries import File, Libraries, Listed, listed, read_libraries
 from genohmm.io.loci import Loci
 from genohmm.io.reads import Counting
@@ -29,8 +31,8 @@ _MAX_FDR = {"default": 0.01, "paper": 1.0}
 _TRAINING_BINS = 250_000
 
 
-@dataclass(frozen=True)
-class Differences:
+@dataclass(frozen=True, repr=False)
+class Differences(Result):
     """What `call` found."""
 
     regions: pl.DataFrame
@@ -53,6 +55,7 @@ class Differences:
     """Of all bins, up to a term that no transition changes."""
 
 
+@takes_tables
 def call(
     a: Listed,
     b: Listed,

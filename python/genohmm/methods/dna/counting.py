@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from genohmm.display import Result
 from genohmm.errors import InputError
+from genohmm.io.frames import takes_tables
 from genohmm.io.sequences import SequenceFile, SequencePaths, path_list, read_records
 from genohmm.progress import Progress, silent
 from genohmm.signal.words import (
@@ -27,8 +29,8 @@ if TYPE_CHECKING:
     import polars as pl
 
 
-@dataclass(frozen=True)
-class WordCounts:
+@dataclass(frozen=True, repr=False)
+class WordCounts(Result):
     """Counts of the words of `k` letters, in a, c, g, t order."""
 
     k: int
@@ -47,6 +49,7 @@ class WordCounts:
         return next_letter_probs(self.totals)
 
 
+@takes_tables
 def count(
     files: SequencePaths,
     k: int,

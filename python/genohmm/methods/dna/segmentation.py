@@ -7,10 +7,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from genohmm.display import Result
 from genohmm.errors import InputError
 from genohmm.fit.checkpoint import identify
 from genohmm.fit.gibbs import Chain, fit_gibbs
 from genohmm.io.annotation import annotation_of, read_annotation
+from genohmm.io.frames import takes_tables
 from genohmm.io.sequences import MISSING, SequencePaths, path_list, read_genome
 from genohmm.methods.dna import fitting
 from genohmm.methods.dna.decoding import Decoded, Smoothed, StateRuns, decode, smoothed_blocks
@@ -29,8 +31,8 @@ _TELLING_WORDS = 5
 _COUNTED_AT_ONCE = 1 << 23  # bases
 
 
-@dataclass(frozen=True)
-class Segmentation:
+@dataclass(frozen=True, repr=False)
+class Segmentation(Result):
     """Tables have 0-based, half-open `start` and `end`."""
 
     model: HMM
@@ -53,6 +55,7 @@ class Segmentation:
     chain: Chain[HMM] | None = None
 
 
+@takes_tables
 def segment(
     files: SequencePaths,
     *,

@@ -7,7 +7,9 @@ from typing import Any, Literal, TypeAlias, get_args
 import numpy as np
 import polars as pl
 
+from genohmm.display import Result
 from genohmm.errors import InputError
+from genohmm.io.frames import takes_tables
 from genohmm.methods.expression.caller import Decoder, Method
 from genohmm.methods.expression.fitting import Recipe, fit_caller
 from genohmm.methods.expression.prediction import decode_blocks
@@ -32,8 +34,8 @@ from genohmm.signal.spans import Spans, Steps
 Folding: TypeAlias = Literal["block", "gene"]
 
 
-@dataclass(frozen=True)
-class Evaluation:
+@dataclass(frozen=True, repr=False)
+class Evaluation(Result):
     metrics: pl.DataFrame
     """A row for the `model`, the `threshold` baseline and any `other` calls."""
     lengths: pl.DataFrame
@@ -50,6 +52,7 @@ class Evaluation:
     """Of the held-out data, summed over the folds."""
 
 
+@takes_tables
 def evaluate(
     signal: PathLike,
     annotation: PathLike,

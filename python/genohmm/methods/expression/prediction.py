@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from genohmm.display import Result
 from genohmm.errors import InputError
 from genohmm.io.bigwig import Intervals
+from genohmm.io.frames import takes_tables
 from genohmm.methods.expression.axis import STRIDE
 from genohmm.methods.expression.caller import Caller, Decoded, Decoder
 from genohmm.methods.expression.reading import ReadingOptions
@@ -45,8 +47,8 @@ class Locus(NamedTuple):
     curve: Steps
 
 
-@dataclass(frozen=True)
-class Prediction:
+@dataclass(frozen=True, repr=False)
+class Prediction(Result):
     caller: Caller
     signal: Signal
     calls: Steps
@@ -72,6 +74,7 @@ class Prediction:
         return pl.DataFrame(self.segment_columns).sort("chrom", "start", "end", "strand")
 
 
+@takes_tables
 def predict(
     model: PathLike | Model,
     signal: PathLike,

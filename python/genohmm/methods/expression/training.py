@@ -7,7 +7,9 @@ import msgspec
 import numpy as np
 import polars as pl
 
+from genohmm.display import Result
 from genohmm.fit.em import Fit
+from genohmm.io.frames import takes_tables
 from genohmm.methods.expression.caller import Caller, Method
 from genohmm.methods.expression.fitting import Recipe, fit_caller
 from genohmm.methods.expression.prediction import Prediction, call_segments
@@ -24,8 +26,8 @@ from genohmm.progress import Progress, silent
 from genohmm.signal.spans import Spans
 
 
-@dataclass(frozen=True)
-class Training:
+@dataclass(frozen=True, repr=False)
+class Training(Result):
     prediction: Prediction
     """On the data that were trained on."""
     fit: Fit[HMM]
@@ -42,6 +44,7 @@ class Training:
         return self.prediction.model
 
 
+@takes_tables
 def train(
     signal: PathLike,
     annotation: PathLike,

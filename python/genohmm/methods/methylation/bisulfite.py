@@ -11,6 +11,7 @@ from genohmm.fit.constraints import Constraints
 from genohmm.fit.em import Fit, fit_em
 from genohmm.fit.prior import Prior
 from genohmm.io.cytosines import read_cpgs
+from genohmm.io.frames import takes_tables
 from genohmm.io.libraries import File
 from genohmm.io.loci import Loci
 from genohmm.methods.methylation.levels import LOW_LEVELS, LevelMixture, Likelihoods
@@ -39,6 +40,7 @@ _BLOCK_ROWS = 1 << 14
 _PRIOR = Prior(start=1, transitions=0.01)
 
 
+@takes_tables
 def strands(
     report: File,
     *,

@@ -12,6 +12,7 @@ from genohmm.fit.em import Fit, fit_em
 from genohmm.fit.objective import Objective
 from genohmm.fit.prior import Prior
 from genohmm.fit.race import race
+from genohmm.io.frames import takes_tables
 from genohmm.io.libraries import File, Listed, listed
 from genohmm.io.probes import read_probes
 from genohmm.methods.methylation.states import Methylation, sticky
@@ -37,6 +38,7 @@ _TOLERANCE = 0.05
 _CUTS = ((1 / 3, 2 / 3), (0.6, 0.9), (0.85, 0.97), (0.1, 0.5))
 
 
+@takes_tables
 def call(
     probes: File,
     columns: Listed,

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from genohmm.display import Result
 from genohmm.fit.em import Fit
 from genohmm.io.loci import Loci
 from genohmm.model.checks import Floats
@@ -15,8 +16,8 @@ from genohmm.model.hmm import HMM
 from genohmm.signal.regions import equal_runs
 
 
-@dataclass(frozen=True)
-class Methylation:
+@dataclass(frozen=True, repr=False)
+class Methylation(Result):
     """The states of probes or CpGs."""
 
     loci: Loci

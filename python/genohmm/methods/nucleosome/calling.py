@@ -6,7 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from genohmm.display import Result
 from genohmm.errors import InputError
+from genohmm.io.frames import takes_tables
 from genohmm.io.reads import Counting
 from genohmm.methods.nucleosome import arrays, mnase
 from genohmm.methods.nucleosome.chains import DYAD_STEP
@@ -21,8 +23,8 @@ from genohmm.progress import Progress, silent
 FRAGMENT_LENGTHS = (120, 180)
 
 
-@dataclass(frozen=True)
-class Calls:
+@dataclass(frozen=True, repr=False)
+class Calls(Result):
     """Nucleosomes and free regions."""
 
     nucleosomes: pl.DataFrame
@@ -41,6 +43,7 @@ class Calls:
     """The `kind` of signal, and what was found out about it."""
 
 
+@takes_tables
 def call(
     signal: FilePath,
     *,

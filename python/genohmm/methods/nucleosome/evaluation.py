@@ -10,8 +10,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from genohmm.display import Result
 from genohmm.errors import InputError
 from genohmm.io.chromosomes import shared_chromosomes, some
+from genohmm.io.frames import takes_tables
 from genohmm.methods.nucleosome.maps import COVERED, FREE, MAX_GAP, UNKNOWN
 from genohmm.methods.nucleosome.occupancy import Occupancy, segments_of
 from genohmm.methods.nucleosome.paper import (
@@ -37,8 +39,8 @@ _WINDOW_PROBES = 5  # they span 130 bases
 _MARGIN_PROBES = 10  # so that no nucleosome lies in both a block and its training data
 
 
-@dataclass(frozen=True)
-class Evaluation:
+@dataclass(frozen=True, repr=False)
+class Evaluation(Result):
     """Held-out predictions beside the truth. Arrays have a value for each probe, end to end."""
 
     trained: Trained
@@ -145,6 +147,7 @@ class Evaluation:
         return np.where(known >= _WINDOW_PROBES - 1, sums / np.maximum(known, 1), np.nan)
 
 
+@takes_tables
 def evaluate(
     genome: FilePath,
     map: FilePath,

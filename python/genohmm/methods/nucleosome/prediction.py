@@ -8,9 +8,11 @@ import msgspec
 import numpy as np
 import polars as pl
 
+from genohmm.display import Result
 from genohmm.errors import InputError
 from genohmm.fit.gibbs import Chain
 from genohmm.io.chromosomes import some
+from genohmm.io.frames import takes_tables
 from genohmm.io.sequences import read_records
 from genohmm.methods.nucleosome.occupancy import Occupancy, segments_of
 from genohmm.methods.nucleosome.paper import WordRegression, predict_by_gibbs
@@ -32,8 +34,8 @@ from genohmm.progress import Progress, silent
 DRAWS = 200
 
 
-@dataclass(frozen=True)
-class Prediction:
+@dataclass(frozen=True, repr=False)
+class Prediction(Result):
     """P(nucleosome) along a genome."""
 
     model: HSMM
@@ -57,6 +59,7 @@ class Prediction:
         return self.draws.summary().filter(pl.col("parameter").str.contains("^(start|duration)"))
 
 
+@takes_tables
 def predict(
     model: FilePath | Model,
     genome: FilePath,

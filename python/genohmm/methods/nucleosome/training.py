@@ -8,7 +8,9 @@ from typing import Annotated, Literal, get_args
 import msgspec
 import numpy as np
 
+from genohmm.display import Result
 from genohmm.errors import InputError
+from genohmm.io.frames import takes_tables
 from genohmm.io.sequences import read_genome
 from genohmm.methods.nucleosome.combined import Combination, fit_combination
 from genohmm.methods.nucleosome.maps import MAX_GAP, UNKNOWN, NucleosomeMap, read_map
@@ -49,8 +51,8 @@ class Predictor(msgspec.Struct, frozen=True):
     covariates: list[CovariateUnits]
 
 
-@dataclass(frozen=True)
-class Trained:
+@dataclass(frozen=True, repr=False)
+class Trained(Result):
     """A model, and what it learned."""
 
     model: HSMM
@@ -126,6 +128,7 @@ def read_mapped_genome(
     return list(chromosomes_of(mapped, scaled, genome)), truth
 
 
+@takes_tables
 def train(
     genome: FilePath,
     map: FilePath,

@@ -1,0 +1,163 @@
+"""What a script writer expects: data frames in, and results that pickle, print and plot."""
+
+import io
+import pickle
+import re
+from contextlib import chdir
+from html import escape
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from PIL import Image
+from polars.testing import assert_frame_equal
+
+import genohmm as gh
+from genohmm.cli.main import main
+from genohmm.methods import chip, chromatin, differential, dna, expression, methylation, nucleosome
+
+NAME = "<script>$\\x$"
+MODEL = gh.HMM(
+    [0.5, 0.5], [[0.9, 0.1], [0.2, 0.8]], gh.Gaussian([0, 3], [1, 1]), names=[NAME, "_b"]
+)
+X = MODEL.simulate(3000, seed=1).observations
+
+
+@pytest.fixture(scope="module")
+def inputs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("simulated")
+    assert main(["demo", "all", "--inputs-only", "--size=200000", f"--out={folder}"]) == 0
+    return folder
+
+
+def pandas_of(path):
+    return pd.read_csv(path, sep="\t", header=0 if path.endswith(".tsv") else None)
+
+
+def polars_of(path):
+    return pl.read_csv(path, separator="\t", has_header=path.endswith(".tsv"))
+
+
+# Each name begins with the folder of its inputs. A call takes its tables through `read`.
+CALLS = {
+    "chip": lambda read: chip.call(read("probes.tsv"), treatment="ip1,ip2", control="input1"),
+    "diff": lambda read: differential.call(
+        [read("wt1.bedGraph"), read("wt2.bedGraph")], read("ko1.bedGraph")
+    ),
+    "methylation medip": lambda read: methylation.call(read("medip.tsv"), "r1,r2", order=1),
+    "methylation strands": lambda read: methylation.strands(read("CpG_report.txt")),
+    "nucleosome call": lambda read: nucleosome.call(
+        read("midpoints.bedGraph"), sizes=read("chrom.sizes")
+    ),
+    "nucleosome predict": lambda read: nucleosome.predict(
+        nucleosome.train("genome.fa", read("true_nucleosomes.bed")).model, "genome.fa"
+    ),
+    "expression": lambda read: expression.train(read("tiling.tsv"), read("true_expressed.bed")),
+    "dna count": lambda read: dna.count("bacterium.fa", 2, intervals=read("true_islands.bed")),
+    "dna segment": lambda read: dna.segment(
+        "bacterium.fa", states=2, order=0, starts=1, annotation=read("true_islands.bed")
+    ),
+    "chromatin run": lambda read: chromatin.run(
+        read("samples.tsv"), states=2, draws=0, chrom_sizes=read("chrom.sizes")
+    ),
+    "chromatin enrich": lambda read: chromatin.enrich(
+        read("true_stem_states.bed"), annotation="genes.gtf"
+    ),
+}
+
+
+def main_table(result):
+    result = getattr(result, "prediction", getattr(result, "segmentation", result))
+    if isinstance(result, chromatin.Segmentation):
+        return result.table()
+    names = ("segments", "regions", "nucleosomes", "overlap", "rows")
+    return next(getattr(result, name) for name in names if hasattr(result, name))
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_frames_give_what_files_do_in_results_that_pickle_and_print(name, inputs):
+    with chdir(inputs / name.split()[0]):
+        result, *from_frames = (CALLS[name](read) for read in (str, pandas_of, polars_of))
+    assert len(main_table(result))
+    for other in [*from_frames, pickle.loads(pickle.dumps(result))]:
+        assert_frame_equal(main_table(other), main_table(result))
+    lines = repr(result).splitlines()
+    assert lines[0] == type(result).__name__
+    assert len(lines) < 20
+    assert max(map(len, lines)) < 200
+    assert result._repr_html_().startswith("<table")
+
+
+def test_an_index_counts_as_columns_and_errors_name_the_table(inputs):
+    probes = pandas_of(str(inputs / "methylation/medip.tsv")).convert_dtypes()
+    probes.loc[3, "r1"] = pd.NA
+    result = methylation.call(probes.set_index(["chrom", "pos"]), "r1,r2", order=1)
+    assert np.argwhere(np.isnan(result.observations)).tolist() == [[3, 0]]
+    probes.loc[5, "pos"] = -1
+    with pytest.raises(gh.InputError, match=r"^the table probes, line 7: "):
+        methylation.call(probes, "r1,r2")
+
+
+@pytest.mark.parametrize("dtype", ["float64", "Float64", "Int64", "object", "category"])
+def test_the_engine_takes_pandas_with_missing_values(dtype):
+    model = MODEL.replace(emission=gh.Poisson([[1, 2], [5, 6]]))
+    frame = pd.DataFrame({"a": [1, None, 7], "b": [2, 3, 9]}).astype(dtype)
+    assert model.log_likelihood(frame) == model.log_likelihood(np.array([[1, 2], [-1, 3], [7, 9]]))
+    assert MODEL.log_likelihood(frame["a"]) == MODEL.log_likelihood([1, np.nan, 7])
+    labels = pd.Series([0, -1, 1], index=[5, 3, 4])
+    assert model.viterbi([frame], labels=[labels])[0].states[[0, 2]].tolist() == [0, 1]
+
+
+@pytest.fixture(scope="module")
+def fit():
+    return gh.fit_em(MODEL, X)
+
+
+@pytest.fixture(scope="module")
+def chain():
+    return gh.fit_gibbs(MODEL, X, draws=10, burn_in=0)
+
+
+def test_fits_and_chains_pickle_and_print(fit, chain):
+    assert pickle.loads(pickle.dumps(fit)).model == fit.model
+    assert_frame_equal(pickle.loads(pickle.dumps(chain)).summary(), chain.summary())
+    assert re.search(r"model +HMM of 2 Gaussian states\n.*converged +True", repr(fit), re.DOTALL)
+    assert "float64 array (2, 10)" in repr(chain)
+
+
+def test_names_stay_text_in_a_notebook():
+    enrichment = chromatin.Enrichment(*[pl.DataFrame({NAME: [NAME]})] * 3)
+    for shown in (MODEL, gh.HSMM.from_hmm(MODEL), enrichment):
+        assert escape(NAME) in shown._repr_html_()
+        assert "<script" not in shown._repr_html_()
+
+
+def test_a_large_model_prints_briefly():
+    emission = gh.Bernoulli(np.full((300, 500), 0.5))
+    notes = {"names": list(map(str, range(300))), "metadata": {"weights": [[0.5] * 999] * 99}}
+    model = gh.HSMM.from_hmm(
+        gh.HMM(np.eye(300)[0], np.full((300, 300), 1 / 300), emission, **notes)
+    )
+    assert len(repr(model)) < 3000
+    assert "the first 25" in model._repr_html_()
+
+
+def test_plots_show_the_numbers_and_draw_themselves_in_a_notebook(fit, chain):
+    figures = {
+        "transitions": gh.plot_transitions(MODEL),
+        "emissions": gh.plot_emissions(MODEL),
+        "durations": gh.plot_durations(MODEL),
+        "history": gh.plot_history(fit),
+        "draws": gh.plot_draws(chain, ["means[1]"]),
+        "posterior": gh.plot_posterior(MODEL, X, 100, 200),
+    }
+    first = {name: figure.axes[0] for name, figure in figures.items()}
+    assert (first["transitions"].images[0].get_array() == MODEL.transitions).all()
+    assert [bar.get_width() for bar in first["emissions"].patches] == [0, 3]
+    np.testing.assert_allclose(first["durations"].lines[1].get_ydata()[:2], [0.2, 0.16])
+    assert (first["history"].lines[0].get_ydata() == fit.history).all()
+    assert (figures["draws"].axes[1].lines[0].get_ydata() == chain.draws["means"][0, :, 1]).all()
+    assert (first["posterior"].lines[0].get_ydata() == X[100:200]).all()
+    for figure in figures.values():
+        assert Image.open(io.BytesIO(figure._repr_png_())).width >= 500
