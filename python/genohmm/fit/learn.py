@@ -14,7 +14,8 @@ from genohmm.fit.constraints import Constraints
 from genohmm.fit.em import Fit, Progress
 from genohmm.fit.objective import Objective
 from genohmm.fit.prior import Prior
-from genohmm.fit.race import part_of, race_on_samples, sample_of
+from genohmm.fit.race import part_of, race_on_samples
+from genohmm.fit.samples import sample_of
 from genohmm.fit.starts import starting_models
 from genohmm.model.checks import MAX_STATES, seed_of, whole_number
 from genohmm.model.data import Sequences
@@ -44,18 +45,20 @@ def learn(
     progress: Progress | None = None,
     **shape: int,
 ) -> Fit[HMM]:
-    """Fits an HMM from several starts, and returns the best, with its states in a canonical order.
+    """Fits an HMM from several starts, then improves the best by splitting and merging states.
+
+    The states come in a canonical order.
 
     Args:
         x: One sequence, or a list of them.
         states: The number of states.
         emission: A family, such as `Gaussian`.
         seed: Chooses the starts.
-        starts: How many to race; by default 8 to 32, by the number of states.
+        starts: How many to race; by default 6 to 20, by the number of states.
         max_iter: The most E steps of one start.
         tol: Stop when a round gains less than this, in nats.
         lengths: Cuts one array into sequences.
-        constraints: Tied parameters. With any, the states keep their order.
+        constraints: Tied parameters. With any, no state is split, merged or renumbered.
         prior: Pseudo-counts.
         client: A Dask client or a scheduler's address, whose workers make the passes.
         progress: Called now and then with the share done and the best log-likelihood.
@@ -97,8 +100,8 @@ def _is_table_of_lists(x: Any) -> bool:
 
 
 def _default_starts(states: int) -> int:
-    """More states have more optima, but past 16 a start costs too much to try as many."""
-    return 1 if states == 1 else max(min(4 * states, 32, 512 // states), 8)
+    """More states have more optima, but past 10 split-and-merge moves leave them more cheaply."""
+    return 1 if states == 1 else max(min(4 * states, 20, 200 // states), 6)
 
 
 def _sample_size(emission: Emission, states: int) -> int:

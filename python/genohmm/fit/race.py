@@ -4,7 +4,6 @@ import contextlib
 import contextvars
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,10 +11,10 @@ import numpy as np
 from genohmm.errors import ImpossibleDataError
 from genohmm.fit.em import Climb, Progress
 from genohmm.fit.objective import M, Objective
-from genohmm.fit.prior import Prior
-from genohmm.fit.shards import SHARD_POSITIONS
+from genohmm.fit.rearranging import rearranged
+from genohmm.fit.samples import SAMPLE_TOLERANCE, positive, sample_of
 from genohmm.model.data import Data
-from genohmm.model.emissions.base import Emission
+from genohmm.model.hmm import HMM
 from genohmm.threads import get_threads
 
 # Passes before the first cut, and between cuts. Each cut halves the field.
@@ -24,10 +23,6 @@ FIRST_HEAT, LATER_HEATS = 14, 9
 SAMPLE_PASSES, FIRST_JUDGEMENT, LATER_JUDGEMENTS = 26, 2, 3
 JUDGE_SAMPLES = 16  # how many times larger the data that judge them are
 SAMPLE_GROWTH = 8
-SAMPLE_WINDOWS = 256
-SAMPLE_TOLERANCE = 2e-6  # nats a position
-# So that a sample which lacks something rare does not make it impossible.
-SAMPLE_PSEUDO_COUNT = 1e-3
 # Jobs with fewer multiply-adds run side by side, which hides Python's share of them.
 SHORT_JOB = 1 << 29
 
@@ -46,7 +41,7 @@ def race(
 
 
 def race_on_samples(
-    models: Sequence[M],
+    models: Sequence[HMM],
     objective: Objective,
     size: int,
     random: np.random.Generator,
@@ -54,15 +49,16 @@ def race_on_samples(
     max_iter: int,
     tol: float,
     progress: Progress | None = None,
-) -> Climb[M]:
-    """As `race`, for data that are much larger than the `size` that a start needs.
+) -> Climb[HMM]:
+    """As `race`, after which the winner's states are `rearranged`.
 
-    A sample favours an optimum of its own, so each start gets another, and larger data judge them.
-    The winner climbs through ever larger samples to all the data.
+    Where the data are much larger than the `size` that a start needs, each start gets a sample of
+    its own, since a sample favours its own optimum, and larger data judge them. The winner climbs
+    through ever larger samples to all the data.
     """
-    data, prior = objective.data, _positive(objective.given_prior, models[0].emission)
+    data, prior = objective.data, positive(objective.given_prior, models[0].emission)
 
-    def enter(model: M, sample: Data, passes: int = max_iter) -> Climb[M]:
+    def enter(model: HMM, sample: Data, passes: int = max_iter) -> Climb[HMM]:
         if sample is data:
             return Climb(model, objective, max_iter=passes, tol=tol)
         on_sample = Objective(model, sample, objective.constraints, prior, objective.method)
@@ -70,7 +66,7 @@ def race_on_samples(
             model, on_sample, max_iter=passes, tol=max(tol, SAMPLE_TOLERANCE * sample.positions)
         )
 
-    def climb_alone(model: M, own: np.random.Generator) -> M:
+    def climb_alone(model: HMM, own: np.random.Generator) -> HMM:
         return enter(model, sample_of(data, size, own), min(SAMPLE_PASSES, max_iter)).finish().model
 
     # A structured model may find stretches from here and there impossible.
@@ -81,40 +77,21 @@ def race_on_samples(
                 for model in each(climb_alone, models, random.spawn(len(models))):
                     entered.append(enter(model, judge))
                     if progress:
-                        progress(0.7 * len(entered) / len(models), entered[-1].best.log_likelihood)
-            winner = _thin(entered, FIRST_JUDGEMENT, LATER_JUDGEMENTS, part_of(progress, 0.7, 1))
+                        progress(0.5 * len(entered) / len(models), entered[-1].best.log_likelihood)
+            winner = _thin(entered, FIRST_JUDGEMENT, LATER_JUDGEMENTS, part_of(progress, 0.5, 0.8))
+            winner = rearranged(winner, 2 * size, random, part_of(progress, 0.8, 1))
             while (sample := winner.objective.data) is not data:
                 winner = enter(
                     winner.finish().model, sample_of(data, SAMPLE_GROWTH * sample.positions, random)
                 )
             return winner
-    return race(models, objective, max_iter=max_iter, tol=tol, progress=progress)
-
-
-def sample_of(data: Data, positions: int, random: np.random.Generator) -> Data:
-    """Evenly spread stretches with about so many positions, or `data` if that would save little."""
-    if data.positions < 2 * positions:
-        return data
-    length, spacing = positions // SAMPLE_WINDOWS, data.positions // SAMPLE_WINDOWS
-    starts = spacing * np.arange(SAMPLE_WINDOWS) + random.integers(
-        spacing - length, size=SAMPLE_WINDOWS
-    )
-    # As one sequence a shard they fill the lanes better, and their few seams matter little.
-    stretches = data.windows(starts, np.full(SAMPLE_WINDOWS, length))
-    shards = [part.positions for _, part in stretches.groups(SHARD_POSITIONS)]
-    return replace(stretches, lengths=np.array(shards, np.int64))
+    winner = race(models, objective, max_iter=max_iter, tol=tol, progress=part_of(progress, 0, 0.8))
+    return rearranged(winner, 2 * size, random, part_of(progress, 0.8, 1))
 
 
 def part_of(progress: Progress | None, low: float, high: float) -> Progress | None:
     """Reports one stage's progress as that share of the whole."""
     return progress and (lambda done, score: progress(low + (high - low) * done, score))
-
-
-def _positive(prior: Prior, emission: object) -> Prior:
-    names = ["start", "transitions", *(["emission"] if isinstance(emission, Emission) else [])]
-    return replace(
-        prior, **{name: np.maximum(getattr(prior, name), SAMPLE_PSEUDO_COUNT) for name in names}
-    )
 
 
 def _thin(climbs: list[Climb[M]], passes: int, heat: int, progress: Progress | None) -> Climb[M]:

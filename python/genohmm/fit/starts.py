@@ -1,6 +1,6 @@
 """Starting models, each state seeded from a stretch of the data that the others explain badly."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -17,9 +17,13 @@ SEED_SHARE = 0.9
 
 
 def starting_models(
-    blank: Emission, data: Data, states: int, random: np.random.Generator
+    blank: Emission,
+    data: Data,
+    states: int,
+    random: np.random.Generator,
+    scales: list[tuple[int, float]] | None = None,
 ) -> Iterator[HMM]:
-    """Endless different starts, which take turns in how long they expect a state to last."""
+    """Endless different starts, which take turns among `scales`, by default the `time_scales`."""
     # Outcomes that these data lack must stay possible, or no prior could bring them back.
     overall = blank if has_probabilities(blank) else pooled(blank, data)
     evidence: list[Evidence] = [
@@ -28,7 +32,7 @@ def starting_models(
     ]
     everything = overall.native.tally(evidence)
     while True:
-        for window, stay in _time_scales(overall):
+        for window, stay in scales or time_scales(overall):
             window = max(min(window, data.positions // (2 * states)), 1)
             count = max(CANDIDATE_POSITIONS // window, 8 * states)
             starts = random.integers(data.positions - window + 1, size=count)
@@ -42,7 +46,7 @@ def starting_models(
             )
 
 
-def _time_scales(emission: Emission) -> list[tuple[int, float]]:
+def time_scales(emission: Emission) -> list[tuple[int, float]]:
     """Positions in a seed, and the probability of staying. One symbol says little of a state."""
     if isinstance(emission, Markov):
         window = min(16 * emission.probs.size, 4096)
@@ -70,6 +74,12 @@ def _seed_states(
         best = np.maximum(best, seeds[-1].log_densities(candidates).reshape(count, -1).sum(axis=1))
         shortfall = best.max() - best + 1e-9
         chosen = int(random.choice(count, p=shortfall / shortfall.sum()))
-    return overall.replace(
-        **{n: np.concatenate([s.parameters[n] for s in seeds]) for n in overall.parameters}
+    return side_by_side(seeds)
+
+
+def side_by_side(emissions: Sequence[Emission]) -> Emission:
+    """One emission with the states of all of these, in order."""
+    first = emissions[0]
+    return first.replace(
+        **{n: np.concatenate([each.parameters[n] for each in emissions]) for n in first.parameters}
     )

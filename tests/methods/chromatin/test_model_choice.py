@@ -11,9 +11,10 @@ from binary_files import binary_text, save
 from genohmm.cli.main import main
 from genohmm.demo.chromatin import MARKS, true_model
 from genohmm.errors import InputError, InputWarning
+from genohmm.fit.merging import cheapest_merges
 from genohmm.io.chromhmm_model import read_chromatin_model
 from genohmm.methods import chromatin
-from genohmm.methods.chromatin.nesting import merged_models, split_model
+from genohmm.methods.chromatin.nesting import split_model
 from genohmm.metrics.similarity import correlations
 
 
@@ -75,7 +76,7 @@ def test_merging_undoes_splitting(truth):
     gaps = [
         abs(m.emission.probs - truth.emission.probs).max()
         + abs(m.transitions - truth.transitions).max()
-        for m in merged_models(split)
+        for m in cheapest_merges(split, 1)
     ]
     assert min(gaps) < 1e-9
 

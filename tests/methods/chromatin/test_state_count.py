@@ -9,7 +9,6 @@ import genohmm as gh
 from binary_files import TINY_BINARY, binary_text, save
 from genohmm.cli.main import main
 from genohmm.demo.chromatin import MARKS, true_model
-from genohmm.methods.chromatin.merging import cheapest_merges
 from genohmm.methods.chromatin.state_count import Evidence, StateChoice, _split, recurrence_of
 
 
@@ -49,16 +48,6 @@ def test_a_made_up_state_does_not_recur():
     recurrence = recurrence_of(truth.replace(emission=gh.Bernoulli(probs)), x)
     assert recurrence[4] < 0.3
     assert recurrence[:4].min() > 0.9
-
-
-def test_a_state_that_was_split_by_a_mark_can_be_rejoined():
-    whole = gh.HMM([0.5, 0.5], [[0.99, 0.01], [0.01, 0.99]], gh.Bernoulli([[0.3, 0], [0.9, 0.9]]))
-    parts, old = np.array([0.7, 0.3, 1]), [0, 0, 1]
-    moves = whole.transitions[np.ix_(old, old)] * parts
-    split = gh.HMM(parts / 2, moves, gh.Bernoulli([[0, 0], [1, 0], [0.9, 0.9]]))
-    x = whole.simulate(500, seed=1).observations
-    best = max(merged.log_likelihood(x) for merged in cheapest_merges(split, 1))
-    assert best == pytest.approx(whole.log_likelihood(x))
 
 
 @pytest.mark.parametrize("lengths", [[5000, 5000], [1] * 2000, [3] * 700, [1500, 7, 1]])

@@ -9,7 +9,7 @@ from genohmm.fit.durations import fit_durations
 from genohmm.fit.em import Climb, Fit, Progress
 from genohmm.fit.objective import Objective
 from genohmm.fit.prior import Prior
-from genohmm.fit.race import sample_of
+from genohmm.fit.samples import sample_of
 from genohmm.model.checks import seed_of
 from genohmm.model.data import Data
 from genohmm.model.durations import Duration, TabulatedDuration

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from genohmm.methods.chromatin.merging import merged_model
 from genohmm.metrics.similarity import euclidean_distances
 from genohmm.model.checks import Floats
 from genohmm.model.emissions.counts import Bernoulli
@@ -37,15 +36,6 @@ def pruned_models(
             model.emission.select(kept),
             metadata=model.metadata,
         )
-
-
-def merged_models(model: HMM) -> Iterator[HMM]:
-    """`model` with one state fewer, for each way to join a state to that of the nearest marks."""
-    probs, states = model.emission.probs, np.arange(model.n_states)
-    distances = euclidean_distances(np.sqrt(probs), np.sqrt(probs))
-    np.fill_diagonal(distances, np.inf)
-    pairs = np.unique(np.sort([states, distances.argmin(axis=1)], axis=0), axis=1).T
-    return (merged_model(model, keeper, dropped) for keeper, dropped in pairs)
 
 
 def split_model(model: HMM, random: np.random.Generator) -> HMM:

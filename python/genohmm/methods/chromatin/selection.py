@@ -13,16 +13,18 @@ from genohmm.display import Result
 from genohmm.errors import FitWarning
 from genohmm.fit.checkpoint import identify
 from genohmm.fit.em import Climb, Fit
+from genohmm.fit.merging import cheapest_merges
 from genohmm.fit.objective import Objective
 from genohmm.fit.prior import Prior
-from genohmm.fit.race import race, sample_of
+from genohmm.fit.race import race
+from genohmm.fit.samples import sample_of
 from genohmm.fit.starts import starting_models
 from genohmm.io.binary import BinaryMarks
 from genohmm.io.chromosomes import some
 from genohmm.io.frames import takes_tables
 from genohmm.methods.chromatin.inputs import MarkSource, placed_marks, warn_of_unseen_marks
 from genohmm.methods.chromatin.learning import PSEUDO_COUNT, LearnedStates, named_model
-from genohmm.methods.chromatin.nesting import merged_models, pruned_models, smoothed, split_model
+from genohmm.methods.chromatin.nesting import pruned_models, smoothed, split_model
 from genohmm.methods.chromatin.segmentation import decode
 from genohmm.metrics.similarity import euclidean_distances
 from genohmm.model.checks import seed_of, whole_number
@@ -38,7 +40,7 @@ MAX_SELECTED_STATES = 200
 
 _SAMPLE_BINS = 1 << 17
 _SAMPLE_PASSES = 30
-_MERGES_TRIED = 2
+_MERGES_SCORED, _MERGES_TRIED = 6, 2
 _TRIAL_PASSES = 4
 _MAX_PASSES = 200
 _GAIN_PER_BIN = 1e-6  # that ends a fit; the likelihoods of two sizes differ by far more
@@ -151,7 +153,9 @@ class _Search:
             entrants = (stage[states] for stage in stages if states in stage)
             models = [max(entrants, key=lambda fit: fit.log_likelihood).model]
             if larger := fits.get(states + 1):
-                merges = sorted(merged_models(larger.model), key=self._sample_loss)
+                merges = sorted(
+                    cheapest_merges(larger.model, _MERGES_SCORED), key=self._sample_loss
+                )
                 models += merges[:_MERGES_TRIED]
             fits[states] = self._best_of(models)
         # A larger model can do all that a smaller one does, so one that scores less is stuck.

@@ -11,11 +11,12 @@ from genohmm.display import Result
 from genohmm.errors import InputError
 from genohmm.fit import em
 from genohmm.fit.em import Climb, Fit
+from genohmm.fit.merging import best_merge
 from genohmm.fit.objective import Objective
 from genohmm.fit.prior import Prior
-from genohmm.fit.race import race, sample_of
+from genohmm.fit.race import race
+from genohmm.fit.samples import sample_of
 from genohmm.fit.starts import starting_models
-from genohmm.methods.chromatin.merging import cheapest_merges
 from genohmm.methods.chromatin.nesting import smoothed
 from genohmm.model.base import Model
 from genohmm.model.checks import Floats, seed_of, whole_number
@@ -197,8 +198,7 @@ def _descend(
         if model.n_states == 1:
             return
         glimpse = sample_of(data, _GLIMPSE_BINS, random)
-        merges = cheapest_merges(model, _MERGES_TRIED)
-        merged = max(merges, key=lambda each: each.log_likelihood(glimpse))
+        merged = best_merge(model, glimpse, _MERGES_TRIED)
         objective = Objective(merged, data, prior=_PRIOR)
         model = Climb(_loosened(merged), objective, max_iter=_PASSES, tol=tol).finish().model
 

@@ -1,7 +1,5 @@
 """Counts whose expected size differs from position to position, as with depth of sequencing."""
 
-from typing import Self
-
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -28,12 +26,6 @@ class ExposedCounts(NegativeBinomial):
         kept = np.minimum(counts, MAX_COUNT // _LEVELS).astype(np.int32)
         packed: NDArray[np.int32] = kept * _LEVELS + levels.clip(0, _LEVELS - 1).astype(np.int32)
         return packed
-
-    def mixed(self, weights: Floats) -> Self:
-        """For each row of `weights`, a state with the mean and variance of that mixture."""
-        means = weights @ self.means
-        dispersions = weights @ (self.means**2 * (1 + 1 / self.sizes)) / means.clip(1e-100) ** 2 - 1
-        return type(self)(means, 1 / dispersions.clip(1e-6))
 
     def _column_points(self, points: Array, masses: Array, missing: float) -> tuple[Data, Floats]:
         return super()._column_points(self.pack(points, 1.0), masses, missing)

@@ -1,0 +1,94 @@
+"""Split-and-merge moves, which take a fit out of a local optimum.
+
+EM cannot move a state from where there are too many to where there are too few. A move gives the
+model some more states by splitting, lets them settle, and merges until there are as many as before.
+"""
+
+import contextlib
+from functools import partial
+
+import numpy as np
+
+from genohmm.errors import ImpossibleDataError
+from genohmm.fit.em import Climb, Progress
+from genohmm.fit.merging import best_merge
+from genohmm.fit.objective import Objective
+from genohmm.fit.prior import Prior
+from genohmm.fit.samples import SAMPLE_TOLERANCE, positive, sample_of
+from genohmm.fit.splitting import Splits
+from genohmm.model.data import Data
+from genohmm.model.hmm import HMM
+
+# The most states that a move adds: at first, and after each failure in a row.
+DEPTHS = (4, 6, 2)
+MOST_MOVES = 8
+GROWN_PASSES, MERGED_PASSES, LAST_PASSES = 14, 2, 10
+MERGES_TRIED = 2
+# A climb is given up when it is behind by more than this many of its last round.
+CATCHING_UP = 3
+LEAST_TOLERANCE = 0.05  # nats
+CLEAR_GAIN = 10  # tolerances; less may be the same optimum, climbed a little further
+
+
+def rearranged(
+    climb: Climb[HMM], size: int, random: np.random.Generator, progress: Progress | None = None
+) -> Climb[HMM]:
+    """`climb`, or a higher one on the same objective, with as many states.
+
+    Each move is worked out on a new sample of `size` positions, and judged on the climb's own data.
+    """
+    objective, failures = climb.objective, 0
+    if objective.constraints or climb.best.model.n_states == 1:
+        return climb
+    _settle(climb)
+    # A structured model may find stretches from here and there impossible.
+    with contextlib.suppress(ImpossibleDataError):
+        for move in range(MOST_MOVES):
+            if climb.stop == "max_iter" or failures == len(DEPTHS):
+                break
+            sample = sample_of(objective.data, size, random)
+            if not (model := _moved(climb.best.model, sample, DEPTHS[failures], random)):
+                break
+            rival = Climb(model, objective, max_iter=climb.max_iter, tol=climb.tol)
+            _settle(rival, climb.best.value)
+            # A state that has shrunk to a point has a likelihood as high as its floor allows.
+            has_collapsed = len(rival.best.floored) > len(climb.best.floored)
+            gain = -np.inf if has_collapsed else rival.best.value - climb.best.value
+            failures = 0 if gain > CLEAR_GAIN * _tolerance(objective.data) else failures + 1
+            climb = rival if gain > 0 else climb
+            if progress:
+                progress((move + 1) / MOST_MOVES, climb.best.log_likelihood)
+    return climb
+
+
+def _moved(model: HMM, sample: Data, depth: int, random: np.random.Generator) -> HMM | None:
+    """`model` after one move, or None if no state is worth splitting."""
+    prior = positive(Prior(), model.emission)
+    splits = Splits(model, sample, prior, random)
+    if not splits.ranked:
+        return None
+    fitted = partial(_fitted, sample=sample, prior=prior)
+    grown = fitted(splits.applied(splits.ranked[:depth]), GROWN_PASSES)
+    while grown.n_states > model.n_states:
+        merged = best_merge(grown, sample, MERGES_TRIED)
+        grown = fitted(merged, MERGED_PASSES if merged.n_states > model.n_states else LAST_PASSES)
+    return grown
+
+
+def _fitted(model: HMM, passes: int, sample: Data, prior: Prior) -> HMM:
+    objective = Objective(model, sample, prior=prior)
+    return Climb(model, objective, max_iter=passes, tol=_tolerance(sample)).finish().model
+
+
+def _settle(climb: Climb[HMM], goal: float = -np.inf) -> None:
+    """Advances until the climb is near its end, or has no hope of reaching `goal`."""
+    least = _tolerance(climb.objective.data)
+    while climb.stop is None:
+        before = climb.best.value
+        climb.advance()
+        if climb.best.value - before < max(least, (goal - climb.best.value) / CATCHING_UP):
+            return
+
+
+def _tolerance(data: Data) -> float:
+    return max(SAMPLE_TOLERANCE * data.positions, LEAST_TOLERANCE)
