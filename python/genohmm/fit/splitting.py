@@ -75,7 +75,7 @@ def _split(
     own = replace(data.windows(places, np.ones_like(places)), lengths=np.array([len(places)]))
     whole = pooled(model.emission.select([state]), own)
     # A faint difference shows only over a whole visit.
-    visit = len(places) // (1 + np.count_nonzero(np.diff(places) > 1))
+    visit = len(places) // (1 + int((np.diff(places) > 1).sum()))
     scales = [*time_scales(whole)[:2], *([(min(visit, 64), 1 - 1 / visit)] if visit > 8 else [])]
     starts = list(islice(starting_models(whole, own, 2, random, scales), len(scales)))
     objective = Objective(starts[0], own, prior=prior)
