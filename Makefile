@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SOURCES := pyproject.toml Cargo.toml Cargo.lock $(shell find rust python -type f -not -name '*.pyc')
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench dist installs check-wheel check-sdist check-git
 
 demo: .venv/installed
 	$(BIN)/genohmm demo
@@ -25,6 +25,30 @@ lint: .venv/installed .venv/group-test .venv/group-lint
 BENCHES ?= $(filter-out timing,$(basename $(notdir $(wildcard benches/*.py))))
 bench: .venv/installed .venv/group-test
 	for name in $(BENCHES); do $(BIN)/python benches/$$name.py || exit; done
+
+# The sdist, and a wheel for glibc 2.17. Linux on x86-64 only, as are the checks below.
+dist: .venv/group-release
+	rm -rf dist
+	PATH="$(CURDIR)/$(BIN):$$PATH" maturin build --release --zig --compatibility manylinux2014 --out dist
+	$(BIN)/maturin sdist --out dist
+	$(BIN)/auditwheel show dist/*.whl
+
+# Needs qemu-user. OPT_LEVEL=0 shortens the two installs that compile.
+installs: check-wheel check-sdist check-git
+CHECK := $(PYTHON) .ci/check_install.py
+OPT_LEVEL ?= 3
+
+check-wheel: dist
+	$(CHECK) dist/*.whl --lowest
+	$(CHECK) dist/*.whl --cpu Haswell
+	$(CHECK) dist/*.whl --cpu Nehalem --extra no-avx2 --tests $(KERNEL_TESTS)
+KERNEL_TESTS := tests/model/test_inference.py tests/model/test_semi_markov.py
+
+check-sdist: dist
+	CARGO_PROFILE_RELEASE_OPT_LEVEL=$(OPT_LEVEL) $(CHECK) dist/*.tar.gz
+
+check-git:
+	CARGO_PROFILE_RELEASE_OPT_LEVEL=$(OPT_LEVEL) $(CHECK) git+file://$(CURDIR)
 
 .venv/created:
 	$(PYTHON) -m venv .venv
