@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from genohmm.model.emissions.exposed import MISSING_COUNT, ExposedCounts
+from genohmm.ranges import window_sums
 from genohmm.signal.binarization import Bins
 from genohmm.signal.regions import true_runs
 from genohmm.signal.samples import SampleBins
@@ -55,9 +56,8 @@ def _mean(counts: Bins, usable: Masks) -> float:
 def _leave_out_unmappable(bins: SampleBins, usable: Masks) -> None:
     """Stretches without a read in any library, though a control should have had many there."""
     depth = max(_mean(control, usable) for control in bins.controls.values())
-    libraries = {id(each): each for each in [*bins.counts.values(), *bins.controls.values()]}
     for name, kept in usable.items():
-        empty = true_runs(np.logical_and.reduce([each[name] == 0 for each in libraries.values()]))
+        empty = true_runs(np.logical_and.reduce([each[name] == 0 for each in bins.libraries]))
         kept[empty.select(empty.lengths * depth >= _UNMAPPABLE_READS).positions()] = False
 
 
@@ -67,8 +67,5 @@ def _bias(
     """The control's reads around each bin over those of a typical window, shrunk toward 1."""
     flank = min(max(round(_WINDOW_READS / typical / 2), _LEAST_FLANK), len(kept))
 
-    def around(values: NDArray[np.integer | np.bool_]) -> NDArray[np.int64]:
-        sums = np.pad(values, (flank + 1, flank)).cumsum(dtype=np.int64)
-        return np.asarray(sums[2 * flank + 1 :] - sums[: len(values)])
-
-    return (around(control * kept) + _PRIOR_READS) / (around(kept) * typical + _PRIOR_READS)
+    reads, room = window_sums(control * kept, flank), window_sums(kept, flank)
+    return (reads + _PRIOR_READS) / (room * typical + _PRIOR_READS)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from genohmm.model.checks import Floats
-from genohmm.signal.spans import Spans
+from genohmm.ranges import Positions, positions_in
 
 if TYPE_CHECKING:
     import polars as pl
@@ -36,9 +36,9 @@ class Runs(NamedTuple):
         means: Floats = self.reduce(np.add, values) / self.lengths
         return means
 
-    def positions(self) -> NDArray[np.intp]:
+    def positions(self) -> Positions:
         """Every position in a run, in order."""
-        return Spans(*self).positions()
+        return positions_in(self.first, self.lengths)
 
     def summits(self, values: NDArray[Any]) -> NDArray[np.intp]:
         """The first position of each run's highest value. No value may be NaN."""

@@ -53,6 +53,13 @@ class SampleBins:
         first = next(iter(self.counts.values()))
         return {name: len(bins) for name, bins in first.items() if len(bins)}
 
+    @property
+    def libraries(self) -> list[Bins]:
+        """The counts and the controls. One that several marks share comes once."""
+        return list(
+            {id(bins): bins for bins in [*self.counts.values(), *self.controls.values()]}.values()
+        )
+
     def chromosomes_with_reads(self) -> list[str]:
         """Those on which some mark has a read."""
         return _with_reads(self.lengths, self.counts)

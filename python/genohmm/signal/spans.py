@@ -1,14 +1,13 @@
 """Sets of positions on one axis, and values that are constant on stretches of it."""
 
 from dataclasses import dataclass
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from genohmm.model.checks import Floats
-
-Positions: TypeAlias = NDArray[np.int64]
+from genohmm.ranges import Positions, positions_in
 
 _FAR = 2**61
 
@@ -79,7 +78,7 @@ class Spans:
     def __and__(self, other: "Spans") -> Self:
         """Our intervals, cut to those of `other`."""
         first, stop = self._reached_by(other)
-        ours = Spans(first, stop).positions()
+        ours = positions_in(first, stop - first)
         cut, theirs = self[ours], other[np.repeat(np.arange(len(other)), stop - first)]
         np.maximum(cut.start, theirs.start, out=cut.start)
         np.minimum(cut.end, theirs.end, out=cut.end)
@@ -90,10 +89,7 @@ class Spans:
 
     def positions(self) -> Positions:
         """Every position in the set."""
-        lengths = self.lengths
-        positions = np.arange(int(lengths.sum()), dtype=np.int64)
-        positions += np.repeat(self.end - np.cumsum(lengths), lengths)
-        return positions
+        return positions_in(self.start, self.lengths)
 
     def _reached_by(self, other: "Spans") -> tuple[Positions, Positions]:
         """For each interval of `other`, the first and the stop index of ours that it overlaps."""

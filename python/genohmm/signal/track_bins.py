@@ -43,14 +43,18 @@ def bin_means(
 
 def touched_bins(path: Path, genome: Genome, bin_size: int) -> dict[str, NDArray[np.bool_]]:
     """For each chromosome that a BED file has, the whole bins that its intervals touch."""
-    touched = {}
+    masks = {}
     intervals = read_bed(path).filter(pl.col("start") < pl.col("end"))
     for name, rows in _by_chromosome(path, intervals, genome).items():
-        bins = genome.sizes[name] // bin_size
-        opened = np.bincount(rows["start"].to_numpy() // bin_size, minlength=bins)[:bins]
-        closed = np.bincount(-(-rows["end"].to_numpy() // bin_size), minlength=bins)[:bins]
-        touched[name] = np.cumsum(opened - closed) > 0
-    return touched
+        masks[name] = bins_under(rows, bin_size, genome.sizes[name] // bin_size)
+    return masks
+
+
+def bins_under(intervals: pl.DataFrame, bin_size: int, bins: int) -> NDArray[np.bool_]:
+    """Which of a chromosome's `bins` its intervals touch."""
+    firsts, stops = intervals["start"] // bin_size, -(-intervals["end"] // bin_size)
+    opened, closed = (np.bincount(edges, minlength=bins)[:bins] for edges in (firsts, stops))
+    return np.cumsum(opened - closed) > 0
 
 
 def _by_chromosome(path: Path, intervals: pl.DataFrame, genome: Genome) -> dict[str, pl.DataFrame]:

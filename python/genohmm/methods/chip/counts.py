@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from genohmm.io.loci import Loci
 from genohmm.model.checks import Floats
 from genohmm.model.emissions.tabulated import TabulatedEmission
+from genohmm.ranges import window_sums
 
 MISSING = np.iinfo(np.int32).min
 
@@ -39,11 +40,7 @@ def expected_reads(
 
 
 def _window_sums(values: NDArray[np.generic], loci: Loci, bins: int) -> NDArray[np.int64]:
-    sums = np.empty(len(values), np.int64)
-    for _, own in loci.chromosomes():
-        running = np.cumsum(np.pad(values[own], (bins // 2 + 1, bins // 2)), dtype=np.int64)
-        np.subtract(running[bins:], running[:-bins], out=sums[own])
-    return sums
+    return np.concatenate([window_sums(values[own], bins // 2) for _, own in loci.chromosomes()])
 
 
 def count_pairs(treatment: NDArray[np.int32], expected: Floats) -> NDArray[np.int32]:

@@ -37,6 +37,7 @@ def read_known(path: str | os.PathLike[str], data: BinaryMarks, bin_size: int) -
 
     from genohmm.io.intervals import NAME, on_genome, read_bed
     from genohmm.io.text import refuse_rows
+    from genohmm.signal.track_bins import bins_under
 
     regions = read_bed(path, name=NAME)
     if regions.is_empty():
@@ -56,9 +57,7 @@ def read_known(path: str | os.PathLike[str], data: BinaryMarks, bin_size: int) -
     labels = {chrom: np.full(count + 1, UNKNOWN, np.int8) for chrom, count in bins.items()}
     for (chrom, name), rows in regions.group_by("chrom", "name"):
         own = labels[chrom]
-        firsts, stops = rows["start"] // bin_size, -(-rows["end"] // bin_size)
-        opened, closed = (np.bincount(e, minlength=len(own))[: len(own)] for e in (firsts, stops))
-        inside = (opened - closed).cumsum() > 0
+        inside = bins_under(rows, bin_size, len(own))
         own[inside] = np.where(own[inside] == UNKNOWN, names.index(name), _DISPUTED)
     if disputed := sum(int((own == _DISPUTED).sum()) for own in labels.values()):
         message = f"{path}: {disputed:,} bin(s) lie in regions of two names, and count as unknown"

@@ -18,6 +18,7 @@ from genohmm.model.checks import Floats
 from genohmm.model.data import Coded
 from genohmm.model.emissions.external import Precomputed
 from genohmm.model.hmm import HMM
+from genohmm.ranges import offsets
 from genohmm.signal.folds import STATES
 from genohmm.signal.regions import Runs, true_runs
 
@@ -35,7 +36,7 @@ def chipdiff(
     if not len(sites.first):
         raise InputError(f"no bin has enough reads to be a putative site with eta = {eta:g}")
     pairs = Coded.of(counts[sites.positions()])
-    leaders = np.cumsum(sites.lengths) - sites.lengths
+    leaders = offsets(sites.lengths)
     table = chipdiff_emissions(pairs.rows, depths, bins, tau)
     emissions = np.insert(table[pairs.codes], leaders, 0, axis=0)
     leaders += np.arange(len(leaders))

@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from genohmm.io.sequences import MISSING
-from genohmm.methods.dna.genome import Positions, Sequences
+from genohmm.methods.dna.genome import Sequences
 from genohmm.model.blocks import decoded_rows, posterior_rows, windows
 from genohmm.model.checks import Floats
 from genohmm.model.hmm import HMM
 from genohmm.progress import Progress
+from genohmm.ranges import Positions
 from genohmm.signal.regions import Runs, equal_runs
 
 

@@ -13,9 +13,8 @@ from numpy.typing import NDArray
 from genohmm.errors import InputWarning
 from genohmm.io.chromosomes import some
 from genohmm.io.sequences import MISSING, Record, Symbols
+from genohmm.ranges import Positions, positions_in
 from genohmm.signal.words import count_words_in
-
-Positions = NDArray[np.int64]
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +35,7 @@ class Sequences:
     def tiles(self, size: int) -> tuple[Positions, Positions]:
         """Starts and ends of the pieces of `size` bases of each sequence; its last may be short."""
         counts = -(-self.lengths // size)
-        index = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
-        starts = np.repeat(self.borders[:-1], counts) + index * size
+        starts = np.repeat(self.borders[:-1], counts) + size * positions_in(0, counts)
         return starts, np.append(starts[1:], len(self.symbols))
 
     def pieces(self, starts: Positions, ends: Positions) -> "Sequences":

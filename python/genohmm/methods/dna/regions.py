@@ -5,8 +5,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from genohmm.methods.dna.decoding import StateRuns
-from genohmm.methods.dna.genome import Genome, Positions, Sequences
+from genohmm.methods.dna.genome import Genome, Sequences
 from genohmm.model.hmm import HMM
+from genohmm.ranges import Positions
 
 TYPICAL_SHARE = 0.25
 MAX_GAP = 5000

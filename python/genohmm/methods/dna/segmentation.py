@@ -16,7 +16,7 @@ from genohmm.io.frames import takes_tables
 from genohmm.io.sequences import MISSING, SequencePaths, path_list, read_genome
 from genohmm.methods.dna import fitting
 from genohmm.methods.dna.decoding import Decoded, Smoothed, StateRuns, decode, smoothed_blocks
-from genohmm.methods.dna.genome import Genome, Positions, gc_share
+from genohmm.methods.dna.genome import Genome, gc_share
 from genohmm.methods.dna.regions import atypical_states, find_regions, genes_within
 from genohmm.methods.dna.selection import choose_shape
 from genohmm.methods.dna.shape import Shape, check_shape
@@ -25,6 +25,7 @@ from genohmm.model.emissions.symbols import Markov
 from genohmm.model.hmm import HMM
 from genohmm.model.storage import load
 from genohmm.progress import Progress, silent
+from genohmm.ranges import Positions
 from genohmm.signal.words import count_words, spell_words
 
 _TELLING_WORDS = 5

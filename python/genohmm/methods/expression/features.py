@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from genohmm.methods.expression.coverage import BIN, PADDING
+from genohmm.ranges import offsets
 from genohmm.signal.network import Singles
 from genohmm.signal.regions import true_runs
 from genohmm.signal.spans import Steps
@@ -143,7 +144,7 @@ def _wide(
     spliced = sums(cells[islands.first], islands.is_spliced)
     whole = sums(cells[islands.first], ~islands.is_spliced)
     tops = np.zeros(count, np.float32)
-    tops[used] = np.maximum.reduceat(height, np.cumsum(repeats) - repeats)
+    tops[used] = np.maximum.reduceat(height, offsets(repeats))
     own: list[NDArray[np.floating]] = []
     for reach in (3, 10):
         own += [*sides(heights, reach), *sides(covered, reach)]

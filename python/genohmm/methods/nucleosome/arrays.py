@@ -11,13 +11,14 @@ from genohmm.fit.em import fit_em
 from genohmm.methods.nucleosome.chains import bell_kernel, paper_chain, sample_of, smoothed
 from genohmm.methods.nucleosome.dyads import Called, Fitted, peaks
 from genohmm.methods.nucleosome.maps import COVERED, FREE
-from genohmm.methods.nucleosome.occupancy import Occupancy, Positions
+from genohmm.methods.nucleosome.occupancy import Occupancy
 from genohmm.methods.nucleosome.probe_model import ProbeModel, summarise
 from genohmm.methods.nucleosome.signals import Ratios
 from genohmm.methods.nucleosome.stretches import PROBE_STEP, FilePath
 from genohmm.model.checks import Floats
 from genohmm.model.hsmm import HSMM
 from genohmm.progress import Progress
+from genohmm.ranges import Positions
 from genohmm.signal.probes import run_lengths, usual_spacing
 from genohmm.signal.regions import equal_runs, true_runs
 

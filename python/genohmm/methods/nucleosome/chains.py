@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from genohmm.methods.nucleosome.occupancy import NUCLEOSOME, STATES, Positions
+from genohmm.methods.nucleosome.occupancy import NUCLEOSOME, STATES
 from genohmm.model.base import AnyEmission
 from genohmm.model.checks import Floats
 from genohmm.model.durations import (
@@ -16,6 +16,7 @@ from genohmm.model.durations import (
 )
 from genohmm.model.emissions.external import Precomputed
 from genohmm.model.hsmm import HSMM
+from genohmm.ranges import Positions, offsets
 from genohmm.signal.sampling import sample_windows
 
 DYAD_STEP = 5  # bases a position
@@ -96,10 +97,10 @@ def _stationary(
 def sample_of(sequences: Sequence[np.ndarray], most: int, seed: int) -> list[np.ndarray]:
     """Windows of about `most` positions in all, to fit a chain's few parameters on."""
     lengths = np.array([len(sequence) for sequence in sequences])
-    windows, offsets = sample_windows(lengths, most, seed), np.cumsum(lengths) - lengths
-    owners = np.searchsorted(offsets, windows.first, side="right") - 1
+    windows, starts = sample_windows(lengths, most, seed), offsets(lengths)
+    owners = np.searchsorted(starts, windows.first, side="right") - 1
     return [
-        sequences[owner][first - offsets[owner] : stop - offsets[owner]]
+        sequences[owner][first - starts[owner] : stop - starts[owner]]
         for owner, first, stop in zip(owners, *windows, strict=True)
     ]
 

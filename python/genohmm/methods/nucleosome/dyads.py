@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from genohmm.methods.nucleosome.occupancy import Occupancy, Positions
+from genohmm.methods.nucleosome.occupancy import Occupancy
 from genohmm.model.checks import Floats
 from genohmm.model.hsmm import HSMM
+from genohmm.ranges import Positions
 from genohmm.signal.regions import Runs
 
 

@@ -12,8 +12,9 @@ from genohmm.errors import InputError, InputWarning
 from genohmm.io.chromosomes import some
 from genohmm.io.intervals import NAME, on_genome, read_bed
 from genohmm.io.sequences import MISSING
-from genohmm.methods.nucleosome.occupancy import HALF, STATES, Positions
+from genohmm.methods.nucleosome.occupancy import HALF, STATES
 from genohmm.methods.nucleosome.stretches import PROBE, PROBE_STEP, FilePath, Stretch
+from genohmm.ranges import Positions
 from genohmm.signal.regions import Runs, equal_runs, join_intervals
 
 FREE, COVERED, UNKNOWN = 0, 1, -1

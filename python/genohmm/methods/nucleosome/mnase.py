@@ -19,9 +19,10 @@ from genohmm.methods.nucleosome.chains import (
     smoothed,
 )
 from genohmm.methods.nucleosome.dyads import Called, Fitted, peaks
-from genohmm.methods.nucleosome.occupancy import HALF, Occupancy, Positions, blocks
+from genohmm.methods.nucleosome.occupancy import HALF, Occupancy, blocks
 from genohmm.model.checks import Floats
 from genohmm.model.hsmm import HSMM
+from genohmm.ranges import Positions
 from genohmm.signal.regions import Runs, true_runs
 
 # These were chosen on yeast chrI, against chemically mapped dyads.

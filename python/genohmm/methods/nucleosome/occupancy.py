@@ -7,13 +7,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from genohmm.ranges import Positions
 from genohmm.signal.regions import equal_runs
 
 NUCLEOSOME = 147  # bases
 HALF = NUCLEOSOME // 2
 STATES = ("depleted", "nucleosome")
 
-Positions = NDArray[np.int64]
 Singles = NDArray[np.float32]
 
 

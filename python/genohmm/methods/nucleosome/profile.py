@@ -8,8 +8,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from genohmm.methods.nucleosome.maps import UNKNOWN, NucleosomeMap
-from genohmm.methods.nucleosome.occupancy import Positions, Singles
+from genohmm.methods.nucleosome.occupancy import Singles
 from genohmm.methods.nucleosome.stretches import Stretch
+from genohmm.ranges import Positions
 from genohmm.signal.regression import Moments, fit_logistic
 from genohmm.signal.words import on_other_strand, word_codes
 

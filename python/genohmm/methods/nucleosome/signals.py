@@ -19,9 +19,10 @@ from genohmm.io.text import TextFile
 from genohmm.io.tracks import read_track
 from genohmm.io.wiggle import is_wiggle
 from genohmm.methods.nucleosome.chains import DYAD_STEP
-from genohmm.methods.nucleosome.occupancy import HALF, Positions
+from genohmm.methods.nucleosome.occupancy import HALF
 from genohmm.methods.nucleosome.stretches import FilePath
 from genohmm.model.checks import Floats
+from genohmm.ranges import Positions
 from genohmm.signal.track_bins import running_sum
 
 Kind = Literal["auto", "midpoints", "coverage", "ratios", "fragments"]

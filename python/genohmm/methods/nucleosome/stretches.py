@@ -12,8 +12,9 @@ from genohmm.errors import InputError, InputWarning
 from genohmm.io.chromosomes import check_same_lengths, shared_chromosomes, some
 from genohmm.io.sequences import MISSING, Record, Symbols
 from genohmm.io.tracks import read_track
-from genohmm.methods.nucleosome.occupancy import Positions, Singles
+from genohmm.methods.nucleosome.occupancy import Singles
 from genohmm.model.checks import Floats
+from genohmm.ranges import Positions
 from genohmm.signal.track_bins import running_sum
 
 PROBE = 50  # bases

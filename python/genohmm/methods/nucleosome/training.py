@@ -14,7 +14,6 @@ from genohmm.io.frames import takes_tables
 from genohmm.io.sequences import read_genome
 from genohmm.methods.nucleosome.combined import Combination, fit_combination
 from genohmm.methods.nucleosome.maps import MAX_GAP, UNKNOWN, NucleosomeMap, read_map
-from genohmm.methods.nucleosome.occupancy import Positions
 from genohmm.methods.nucleosome.paper import (
     Components,
     EmissionName,
@@ -32,6 +31,7 @@ from genohmm.methods.nucleosome.stretches import (
 from genohmm.model.checks import whole_number
 from genohmm.model.hsmm import HSMM
 from genohmm.progress import Progress, silent
+from genohmm.ranges import Positions
 
 Method = Literal["default", "paper"]
 
