@@ -16,6 +16,7 @@ from genohmm.fit.diagnostics import effective_sample_size, split_r_hat
 from genohmm.fit.em import Progress
 from genohmm.fit.objective import M, Objective
 from genohmm.fit.prior import Prior, has_probabilities
+from genohmm.metrics.agreement import state_flows
 from genohmm.model.base import Method
 from genohmm.model.checks import Floats, seed_of, whole_number
 from genohmm.model.data import Data, code_type
@@ -112,12 +113,9 @@ class _Relabeller:
         states = model.n_states
         if self.pivot is None:
             self.pivot = path.copy()
-        overlap = np.bincount(self.pivot * states + path, minlength=states**2).reshape(
-            states, states
-        )
-        if (overlap.diagonal() == overlap.max(axis=1)).all() or not isinstance(
-            model.emission, Emission
-        ):
+        overlap = state_flows(self.pivot, path, states)
+        is_unswitched = (overlap.diagonal() == overlap.max(axis=1)).all()
+        if is_unswitched or not isinstance(model.emission, Emission):
             return model
         from scipy.optimize import linear_sum_assignment
 

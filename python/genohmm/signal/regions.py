@@ -58,6 +58,12 @@ def equal_runs(states: NDArray[Any], lengths: ArrayLike | None = None) -> Runs:
     return Runs(edges[:-1], edges[1:])
 
 
+def state_runs(states: NDArray[np.integer]) -> Runs:
+    """The runs of one state, where a negative number stands for none."""
+    runs = equal_runs(states)
+    return runs.select(states[runs.first] >= 0)
+
+
 def true_runs(called: NDArray[np.bool_], lengths: ArrayLike | None = None) -> Runs:
     """The runs of positions that are `called`, such as `posterior > 0.5`."""
     runs = equal_runs(called, lengths)

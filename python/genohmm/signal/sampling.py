@@ -16,4 +16,9 @@ def sample_windows(lengths: NDArray[np.int64], most: int, seed: int) -> Runs:
     firsts = np.union1d(stops - lengths, np.arange(0, total, _WINDOW))
     windows = Runs(firsts, np.append(firsts[1:], total))
     phase = np.random.default_rng(seed).random()
-    return windows.select((firsts // _WINDOW * (most / total) + phase) % 1 < most / total)
+    return windows.select(evenly_taken(firsts // _WINDOW, most / total, phase))
+
+
+def evenly_taken(numbers: NDArray[np.int64], share: float, phase: float = 0) -> NDArray[np.bool_]:
+    """Which of some numbered pieces belong to a sample that takes a `share` at even intervals."""
+    return (numbers * share + phase) % 1 < share

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from genohmm.errors import InputError
+from genohmm.metrics.agreement import state_flows
 from genohmm.model.checks import Floats
 from genohmm.model.data import Array, Coded
 from genohmm.model.emissions.counts import Bernoulli
@@ -30,7 +31,7 @@ def information_start(sequences: Sequence[Coded], states: int) -> HMM:
     for part, group_of in zip(pairs, np.split(groups, borders), strict=True):
         path = group_of[part.codes]
         firsts[path[0]] += 1
-        steps += np.bincount(path[:-1] * states + path[1:], minlength=states**2).reshape(states, -1)
+        steps += state_flows(path[:-1], path[1:], states)
     steps[~steps.any(axis=1)] = 1
     return HMM(firsts / len(pairs), steps / steps.sum(axis=1, keepdims=True), Bernoulli(probs))
 

@@ -16,7 +16,7 @@ from genohmm.io.columns import Names
 from genohmm.io.segmentation import SegmentTable
 from genohmm.methods.chromatin.segmentation import Segmentation, Segments
 from genohmm.metrics.enrichment import StateMap
-from genohmm.signal.regions import Runs, equal_runs, true_runs
+from genohmm.signal.regions import Runs, state_runs, true_runs
 
 
 class Sequenced:
@@ -60,6 +60,5 @@ class Sequenced:
 
     def _runs(self, part: Segments, bin_size: int) -> tuple[Runs, NDArray[np.int32]]:
         states = np.where(self._mask(part.source), part.bin_states(bin_size), np.int32(-1))
-        runs = equal_runs(states)
-        runs = runs.select(states[runs.first] >= 0)
+        runs = state_runs(states)
         return runs, states[runs.first]

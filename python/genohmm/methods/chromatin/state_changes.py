@@ -33,7 +33,7 @@ from genohmm.model.checks import Floats, number
 from genohmm.progress import Progress, silent
 from genohmm.signal.discoveries import discovery_rates, expected_false
 from genohmm.signal.landmarks import nearest_genes
-from genohmm.signal.regions import equal_runs, true_runs
+from genohmm.signal.regions import state_runs, true_runs
 
 _EXTENT = 0.5
 
@@ -165,8 +165,7 @@ def _regions(
     ours, theirs = a.argmax(axis=1), b.argmax(axis=1)
     is_changed = (probability[bins] > _EXTENT) & (ours != theirs)
     pair[bins] = np.where(is_changed, ours * model.n_states + theirs, -1)
-    runs = equal_runs(pair)
-    runs = runs.select(pair[runs.first] >= 0)
+    runs = state_runs(pair)
     summits = runs.summits(probability)
     return pl.DataFrame(
         {

@@ -13,6 +13,7 @@ from genohmm.methods.dna.shape import Shape
 from genohmm.methods.dna.starts import starting_model
 from genohmm.model.hmm import HMM
 from genohmm.progress import Progress
+from genohmm.signal.sampling import evenly_taken
 
 # Too little to move a fit, and enough that a saved model finds no other genome impossible.
 _PRIOR = Prior(transitions=1e-3, emission=0.1)
@@ -30,8 +31,7 @@ def sample_of(genome: Sequences, bases: int, rng: np.random.Generator) -> Sequen
     if len(genome.symbols) <= bases:
         return genome
     starts, ends = genome.tiles(_SAMPLE_BLOCK_BASES)
-    share = bases / len(genome.symbols)
-    taken = np.diff(np.floor(np.arange(len(starts) + 1) * share + rng.random())) > 0
+    taken = evenly_taken(1 + np.arange(len(starts)), bases / len(genome.symbols), rng.random())
     return genome.pieces(starts[taken], ends[taken])
 
 

@@ -9,11 +9,10 @@ from numpy.typing import NDArray
 
 from genohmm.methods.dna.genome import Sequences
 from genohmm.methods.dna.shape import Shape
+from genohmm.model.checks import Floats
 from genohmm.model.emissions.symbols import Markov
 from genohmm.model.hmm import HMM
 from genohmm.signal.words import count_words, count_words_in, next_letter_probs, on_other_strand
-
-Floats = NDArray[np.float64]
 
 _MAX_WINDOWS = 4000
 _MIN_WINDOWS_A_STATE = 10

@@ -152,7 +152,7 @@ def _producible(
     """The labels, with -1 for runs too short to pass through the border states."""
     labels = is_exon.astype(np.int8)
     runs = equal_runs(labels, lengths)
-    short = runs.select(runs.stop - runs.first < SHORTEST_RUN)
+    short = runs.select(runs.lengths < SHORTEST_RUN)
     if not len(short.first):
         return labels
     labels[short.positions()] = -1

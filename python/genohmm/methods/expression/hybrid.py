@@ -75,7 +75,7 @@ def _cross_fitted(
 ) -> tuple[Network, Singles]:
     """The mean of networks that each leave some stretches out, and the log-odds of those."""
     runs = equal_runs(is_exon, lengths)
-    sizes = runs.stop - runs.first
+    sizes = runs.lengths
     # A few long untranslated regions would otherwise outweigh all the short exons.
     importance = np.repeat(np.maximum(sizes, _SHORT_RUN) ** -0.5, sizes)
     folds = np.arange(len(features)) * _STRETCHES // len(features) % _NETWORKS

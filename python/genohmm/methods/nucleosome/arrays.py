@@ -63,7 +63,7 @@ def grids_of(path: FilePath, ratios: Ratios) -> dict[str, Grid]:
         summaries = summarise(sums / np.where(known, known, np.nan))
         has_data = summaries[:, 0] > 0
         gaps = true_runs(~has_data)
-        has_data[gaps.select(gaps.stop - gaps.first <= _BRIDGED).positions()] = True
+        has_data[gaps.select(gaps.lengths <= _BRIDGED).positions()] = True
         if summaries[:, 0].any():
             grids[chrom] = Grid(start, step, summaries, has_data)
     return grids
@@ -100,15 +100,15 @@ def call_chromosome(chain: HSMM, grid: Grid) -> Called:
     """A short run of the best path is one nucleosome; a longer has a fuzzy one at each peak."""
     start, step, summaries, has_data = grid
     parts = true_runs(has_data)
-    data = chain.prepare(summaries[has_data], parts.stop - parts.first)
+    data = chain.prepare(summaries[has_data], parts.lengths)
     states, posterior = np.full(len(has_data), -1), np.full(len(has_data), np.nan)
     states[has_data] = chain.viterbi(data).states
     posterior[has_data] = chain.posterior(data, states=[COVERED])[:, 0]
 
     runs = equal_runs(states)
-    kinds, bases = states[runs.first], step * (runs.stop - runs.first)
+    kinds, bases = states[runs.first], step * runs.lengths
     short = runs.select((kinds == COVERED) & (bases <= _POSITIONED) & (bases >= _WIDEST_STEP))
-    inside_long = np.repeat((kinds == COVERED) & (bases > _POSITIONED), runs.stop - runs.first)
+    inside_long = np.repeat((kinds == COVERED) & (bases > _POSITIONED), runs.lengths)
     measured, kernel = summaries[:, 0] > 0, bell_kernel(_SMOOTHING / step)
     level = smoothed(summaries[:, 1], kernel) / np.maximum(smoothed(measured, kernel), 1e-9)
     tops = peaks(np.where(inside_long, level, -np.inf), -np.inf, -(-_CLOSEST // step))

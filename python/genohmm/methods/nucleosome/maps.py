@@ -15,7 +15,8 @@ from genohmm.io.sequences import MISSING
 from genohmm.methods.nucleosome.occupancy import HALF, STATES
 from genohmm.methods.nucleosome.stretches import PROBE, PROBE_STEP, FilePath, Stretch
 from genohmm.ranges import Positions
-from genohmm.signal.regions import Runs, equal_runs, join_intervals
+from genohmm.signal.regions import equal_runs, join_intervals
+from genohmm.signal.sampling import evenly_taken
 
 FREE, COVERED, UNKNOWN = 0, 1, -1
 MAX_GAP = 5_000
@@ -62,8 +63,7 @@ class NucleosomeMap:
         parts = [self.probe_labels(stretch) for stretch in stretches]
         labels = np.concatenate(parts)
         runs = equal_runs(labels, [len(part) for part in parts])
-        kinds: list[Runs] = [runs.select(labels[runs.first] == kind) for kind in (FREE, COVERED)]
-        return [PROBE_STEP * (stop - first) for first, stop in kinds]
+        return [PROBE_STEP * runs.lengths[labels[runs.first] == kind] for kind in (FREE, COVERED)]
 
     def check_classes(self, labels: NDArray[np.int8]) -> None:
         """Refuses labels from which nothing can be learned or scored."""
@@ -80,7 +80,7 @@ class NucleosomeMap:
         known = np.array([np.count_nonzero(self.probe_labels(p) != UNKNOWN) for p in pieces])
         share = MAX_TRAINING_BASES / max(PROBE_STEP * known.sum(), MAX_TRAINING_BASES)
         usable = np.flatnonzero(known)
-        pieces = [pieces[i] for i in usable[np.arange(len(usable)) * share % 1 < share]]
+        pieces = [pieces[i] for i in usable[evenly_taken(np.arange(len(usable)), share)]]
         self.check_classes(np.concatenate([np.empty(0, np.int8), *map(self.probe_labels, pieces)]))
         # Inner cross-validation needs several pieces, however little is labelled.
         size = PROBE_STEP * -(-known.sum() // _LEAST_PIECES)

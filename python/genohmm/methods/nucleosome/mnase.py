@@ -128,4 +128,4 @@ def _free_regions(dyads: Positions, depth: np.ndarray, occupancy: np.ndarray) ->
     touched = (dyads[:, None] + np.r_[-HALF:HALF:DYAD_STEP, HALF]) // DYAD_STEP
     is_free[touched.clip(0, len(is_free) - 1)] = False
     runs = true_runs(is_free)
-    return runs.select(runs.stop - runs.first >= _SHORTEST_FREE)
+    return runs.select(runs.lengths >= _SHORTEST_FREE)

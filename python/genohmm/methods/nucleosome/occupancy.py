@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from genohmm.ranges import Positions
-from genohmm.signal.regions import equal_runs
+from genohmm.signal.regions import state_runs
 
 NUCLEOSOME = 147  # bases
 HALF = NUCLEOSOME // 2
@@ -33,8 +33,7 @@ def segments_of(occupancy: Mapping[str, Occupancy], sizes: Mapping[str, int]) ->
     parts = []
     for chrom, (start, step, values) in occupancy.items():
         states = (values >= 0.5).view(np.int8) - np.isnan(values)
-        runs = equal_runs(states)
-        runs = runs.select(states[runs.first] >= 0)
+        runs = state_runs(states)
         found, means = states[runs.first], runs.mean(values)
         columns = {
             "start": start + step * runs.first,
