@@ -1,7 +1,6 @@
 import numpy as np
-import polars as pl
 
-from genohmm.signal.regions import equal_runs, join_intervals, true_runs
+from genohmm.signal.regions import equal_runs, state_runs, true_runs
 
 
 def test_runs_stop_where_a_sequence_ends():
@@ -17,8 +16,6 @@ def test_summaries_of_runs():
     assert true_runs(values > 9).summits(values).tolist() == []
 
 
-def test_joining_sees_past_nested_intervals():
-    rows = [("a", 0, 50), ("a", 5, 10), ("a", 53, 60), ("a", 64, 70), ("b", 0, 5)]
-    intervals = pl.DataFrame(rows[::-1], schema=["chrom", "start", "end"], orient="row")
-    joined = join_intervals(intervals, 3, parts=pl.len())
-    assert joined.rows() == [("a", 0, 60, 3), ("a", 64, 70, 1), ("b", 0, 5, 1)]
+def test_positions_without_a_state_belong_to_no_run():
+    runs = state_runs(np.array([-1, 0, 0, 2, -1, -1, 2]))
+    assert list(zip(*runs, strict=True)) == [(1, 3), (3, 4), (6, 7)]

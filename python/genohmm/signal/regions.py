@@ -1,17 +1,12 @@
-"""From a value at each position to regions: runs, and intervals joined across small gaps."""
+"""From a value at each position to runs of positions."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from genohmm.model.checks import Floats
 from genohmm.ranges import Positions, positions_in
-
-if TYPE_CHECKING:
-    import polars as pl
 
 
 class Runs(NamedTuple):
@@ -68,23 +63,3 @@ def true_runs(called: NDArray[np.bool_], lengths: ArrayLike | None = None) -> Ru
     """The runs of positions that are `called`, such as `posterior > 0.5`."""
     runs = equal_runs(called, lengths)
     return runs.select(called[runs.first])
-
-
-def join_intervals(
-    intervals: pl.DataFrame, max_gap: int = 0, *, by: tuple[str, ...] = ("chrom",), **more: pl.Expr
-) -> pl.DataFrame:
-    """Sorted `by`, `start` and `end`, after joining intervals at most `max_gap` bases apart.
-
-    Only those that agree in the columns `by` join. `more` are aggregates of each joined group,
-    such as `score=pl.col("score").max()`.
-    """
-    import polars as pl
-
-    start, end = pl.col("start"), pl.col("end")
-    opens = (start > end.cum_max().shift().over(by) + max_gap).fill_null(True)
-    return (
-        intervals.sort(*by, "start")
-        .group_by(opens.cum_sum().alias("_group"), maintain_order=True)
-        .agg(pl.col(*by, "start").first(), end.max(), **more)
-        .drop("_group")
-    )

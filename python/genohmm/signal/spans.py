@@ -1,5 +1,6 @@
 """Sets of positions on one axis, and values that are constant on stretches of it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -125,13 +126,15 @@ class Steps(Spans):
         """The sum of our values over the positions of each of `spans`, which may overlap."""
         if not len(self):
             return np.zeros(len(spans))
-        lengths, value = self.lengths, self.value.astype(np.float64)
-        before = np.r_[0, np.cumsum(lengths * value)]
+        before = running_sum(self.start, self.end, self.value)
+        return before(spans.end) - before(spans.start)
 
-        def up_to(positions: Positions) -> Floats:
-            last = np.maximum(np.searchsorted(self.start, positions, "right") - 1, 0)
-            inside = np.clip(positions - self.start[last], 0, lengths[last])
-            total: Floats = before[last] + inside * value[last]
-            return total
 
-        return up_to(spans.end) - up_to(spans.start)
+def running_sum(
+    starts: Positions, ends: Positions, values: NDArray[np.floating] | float
+) -> Callable[[Positions], Floats]:
+    """The sum over all bases before a position, of `values` on sorted, disjoint intervals."""
+    # It is linear between the ends of the intervals.
+    sums = np.concatenate([[0.0], np.cumsum(values * (ends - starts))]).repeat(2)[1:-1]
+    borders = np.column_stack([starts, ends]).ravel().astype(np.float64)
+    return lambda positions: np.interp(positions, borders, sums)

@@ -1,6 +1,5 @@
 """Intervals and signal tracks as values in bins."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -12,17 +11,7 @@ from genohmm.io.chromosomes import check_same_lengths
 from genohmm.io.intervals import on_genome, read_bed
 from genohmm.io.reads import Genome
 from genohmm.io.tracks import Track
-from genohmm.model.checks import Floats
-
-
-def running_sum(
-    starts: NDArray[np.int64], ends: NDArray[np.int64], values: Floats | float
-) -> Callable[[NDArray[np.int64]], Floats]:
-    """The sum over all bases before a position, of `values` on sorted, disjoint intervals."""
-    # It is linear between the ends of the intervals.
-    sums = np.concatenate([[0.0], np.cumsum(values * (ends - starts))]).repeat(2)[1:-1]
-    borders = np.column_stack([starts, ends]).ravel().astype(np.float64)
-    return lambda positions: np.interp(positions, borders, sums)
+from genohmm.signal.spans import running_sum
 
 
 def bin_means(

@@ -15,8 +15,9 @@ from genohmm.io.sequences import MISSING
 from genohmm.methods.nucleosome.occupancy import HALF, STATES
 from genohmm.methods.nucleosome.stretches import PROBE, PROBE_STEP, FilePath, Stretch
 from genohmm.ranges import Positions
-from genohmm.signal.regions import equal_runs, join_intervals
+from genohmm.signal.regions import equal_runs
 from genohmm.signal.sampling import evenly_taken
+from genohmm.signal.spans import Spans
 
 FREE, COVERED, UNKNOWN = 0, 1, -1
 MAX_GAP = 5_000
@@ -112,16 +113,16 @@ def read_map(
 
     chromosomes = {}
     unmapped = 0
-    dyads = rows.partition_by("chrom", as_dict=True)
-    for (chrom,), own in join_intervals(rows).group_by("chrom", maintain_order=True):
-        edges = own.select("start", "end").to_numpy().ravel()
+    for (chrom,), own in rows.group_by("chrom", maintain_order=True):
+        listed = Spans.of(own["start"], own["end"])
+        edges = np.column_stack([listed.start, listed.end]).ravel()
         borders = np.r_[0, edges.clip(0, sizes[chrom])]
         classes = ((np.arange(len(borders)) + depleted) % 2).astype(np.int8)
         if not depleted:
             lengths = np.diff(borders, append=sizes[chrom])
             classes[(classes == FREE) & (lengths > max_gap)] = UNKNOWN
             unmapped += int(lengths[classes == UNKNOWN].sum())
-        centres = np.unique(dyads[(chrom,)]["dyad"].to_numpy())
+        centres = np.unique(own["dyad"].to_numpy())
         chromosomes[chrom] = ChromosomeMap(borders, classes, centres if are_single else centres[:0])
     if unmapped:
         cause = f"left out {unmapped:,} bases in gaps of over {max_gap:,} (--max-gap) as unmapped"

@@ -23,7 +23,7 @@ from genohmm.methods.nucleosome.occupancy import HALF
 from genohmm.methods.nucleosome.stretches import FilePath
 from genohmm.model.checks import Floats
 from genohmm.ranges import Positions
-from genohmm.signal.track_bins import running_sum
+from genohmm.signal.spans import running_sum
 
 Kind = Literal["auto", "midpoints", "coverage", "ratios", "fragments"]
 

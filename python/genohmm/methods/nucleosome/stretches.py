@@ -15,7 +15,7 @@ from genohmm.io.tracks import read_track
 from genohmm.methods.nucleosome.occupancy import Singles
 from genohmm.model.checks import Floats
 from genohmm.ranges import Positions
-from genohmm.signal.track_bins import running_sum
+from genohmm.signal.spans import running_sum
 
 PROBE = 50  # bases
 PROBE_STEP = 20
