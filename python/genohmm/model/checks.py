@@ -67,7 +67,7 @@ def whole_number(name: str, value: Any, low: int, high: int | None = None) -> in
 
 def number(name: str, value: float, low: float, high: float) -> float:
     if not low <= value <= high:
-        raise InputError(f"{name} must be from {low:g} to {high:g}, not {value!r}")
+        raise InputError(f"{name} must be from {low:,.10g} to {high:,.10g}, not {value!r}")
     return value
 
 

@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from genohmm._core import engine
-from genohmm.errors import InputError
-from genohmm.model.checks import Domain, Floats, parameter, whole_number
+from genohmm.model.checks import Domain, Floats, number, parameter, whole_number
 from genohmm.model.immutable import Immutable
 
 # Time and memory grow with these.
@@ -104,7 +103,4 @@ class TabulatedDuration(Duration):
 
 
 def _success(p: float) -> float:
-    value = float(parameter("p", p, Domain.REAL, 0))
-    if not LEAST_SUCCESS <= value <= 1:
-        raise InputError(f"p must lie between {LEAST_SUCCESS} and 1, not {value}")
-    return value
+    return number("p", float(parameter("p", p, Domain.REAL, 0)), LEAST_SUCCESS, 1)

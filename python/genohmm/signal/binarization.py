@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from genohmm._core import reads
 from genohmm.errors import InputError
+from genohmm.model.checks import number
 
 Bins = Mapping[str, NDArray[Any]]
 """A value for each bin, by chromosome."""
@@ -34,8 +35,7 @@ class Threshold:
         if not 0 < self.tail <= 1:
             raise InputError(f"the tail probability must be above 0 and at most 1, not {self.tail}")
         for name in ("min_fold", "min_count", "pseudocount", "flank"):
-            if not 0 <= (value := getattr(self, name)) < 2**31:
-                raise InputError(f"{name} must be from 0 to {2**31 - 1:,}, not {value}")
+            number(name, getattr(self, name), 0, 2**31 - 1)
 
 
 def call_bins(

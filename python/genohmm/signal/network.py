@@ -16,6 +16,8 @@ Singles: TypeAlias = NDArray[np.float32]
 _BATCH = 512
 _BLOCK_ROWS = 2048  # so that the hidden layer stays in cache
 _STRIP = 64  # rows in a product; BLAS would spread a larger one over threads, at a loss
+_UNITS = 16
+_DECAY = 2e-3
 _FIRST_RATE = 0.01
 _LEAST_SPREAD = 1e-4
 
@@ -62,9 +64,7 @@ def fit_network(
     importance: Floats,
     random: np.random.Generator,
     *,
-    units: int = 16,
-    steps: int = 1000,
-    decay: float = 2e-3,
+    steps: int,
 ) -> Network:
     """Minimises cross-entropy and a ridge penalty by Adam, drawing rows by their `importance`."""
     batches = random.choice(len(features), (steps, _BATCH), p=importance / importance.sum())
@@ -75,25 +75,24 @@ def fit_network(
 
     # All parameters are views of one vector, so that a step is a few array operations.
     columns = features.shape[1]
-    parameters = random.normal(0, 0.01, (columns + 2) * units + 1).astype(np.float32)
+    parameters = random.normal(0, 0.01, (columns + 2) * _UNITS + 1).astype(np.float32)
     weights, biases, outputs, intercept = np.split(
-        parameters, np.cumsum([columns * units, units, units])
+        parameters, np.cumsum([columns * _UNITS, _UNITS, _UNITS])
     )
-    weights = weights.reshape(columns, units)
+    weights = weights.reshape(columns, _UNITS)
     weights[:] = random.normal(0, columns**-0.5, weights.shape)
     momentum, power = np.zeros_like(parameters), np.zeros_like(parameters)
     for step, batch in enumerate(batches.reshape(steps, -1, _STRIP)):
         rows = (features[batch] - centre) * scale  # (strips, rows, columns)
         hidden = np.maximum(rows @ weights + biases, 0)
-        errors = (sigmoid(hidden @ outputs + intercept) - positive[batch]).astype(
-            np.float32
-        ) / _BATCH
+        fitted = sigmoid(hidden @ outputs + intercept)
+        errors = (fitted - positive[batch]).astype(np.float32) / _BATCH
         blame = errors[..., None] * outputs * (hidden > 0)
         gradient = np.concatenate(
             [
-                ((rows.mT @ blame).sum(axis=0) + decay * weights).ravel(),
+                ((rows.mT @ blame).sum(axis=0) + _DECAY * weights).ravel(),
                 blame.sum(axis=(0, 1)),
-                np.einsum("sr,sru->u", errors, hidden) + decay * outputs,
+                np.einsum("sr,sru->u", errors, hidden) + _DECAY * outputs,
                 [errors.sum()],
             ]
         )

@@ -10,6 +10,7 @@ from genohmm._core import engine
 from genohmm._core import sequences as core
 from genohmm.errors import InputError
 from genohmm.io.sequences import MISSING, Record, Symbols, encode
+from genohmm.model.checks import whole_number
 
 Counts = NDArray[np.int64]
 Dna = str | bytes | Record | NDArray[np.integer[Any]]
@@ -62,9 +63,7 @@ def zero_counts(k: int, *rows: int) -> Counts:
 
 def check_table_size(k: int, rows: int = 1) -> None:
     """Refuse a word length, or a number of rows of counts, that is past the limit."""
-    if not isinstance(k, int | np.integer) or not 1 <= k <= core.MAX_WORD_LENGTH:
-        raise InputError(f"k must be a whole number from 1 to {core.MAX_WORD_LENGTH}, not {k!r}")
-    words = 4 ** int(k)
+    words = 4 ** whole_number("k", k, 1, core.MAX_WORD_LENGTH)
     if rows * words > MAX_COUNTS:
         raise InputError(
             f"{rows:,} rows of {words:,} words are more than the limit of {MAX_COUNTS:,} counts;"

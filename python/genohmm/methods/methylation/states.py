@@ -15,6 +15,8 @@ from genohmm.model.checks import Floats
 from genohmm.model.hmm import HMM
 from genohmm.signal.regions import equal_runs
 
+_STAY = 0.9
+
 
 @dataclass(frozen=True, repr=False)
 class Methylation(Result):
@@ -64,6 +66,6 @@ class Methylation(Result):
         return self.emissions.with_columns(share=np.array(sites) / len(self.loci))
 
 
-def sticky(states: int, stay: float = 0.9) -> Floats:
+def sticky(states: int) -> Floats:
     """Transitions to start a fit from."""
-    return stay * np.eye(states) + (1 - stay) / states
+    return _STAY * np.eye(states) + (1 - _STAY) / states

@@ -21,7 +21,7 @@ from genohmm.io.wiggle import is_wiggle
 from genohmm.methods.nucleosome.chains import DYAD_STEP
 from genohmm.methods.nucleosome.occupancy import HALF
 from genohmm.methods.nucleosome.stretches import FilePath
-from genohmm.model.checks import Floats
+from genohmm.model.checks import Floats, one_of
 from genohmm.ranges import Positions
 from genohmm.signal.spans import running_sum
 
@@ -57,8 +57,7 @@ def read_signal(
     counting: Counting,
 ) -> Midpoints | Ratios:
     """`counting` applies to reads. Without `sizes`, text ends a nucleosome after its last value."""
-    if kind not in get_args(Kind):
-        raise InputError(f"kind must be one of {', '.join(get_args(Kind))}, not {kind!r}")
+    one_of("kind", kind, get_args(Kind))
     if kind == "fragments" or marks.read_start(Path(path), 4) in (b"BAM\1", b"@HD\t", b"@SQ\t"):
         return _counted(path, sizes, counting)
     if columns or _has_named_values(path):

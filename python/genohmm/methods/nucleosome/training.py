@@ -9,7 +9,6 @@ import msgspec
 import numpy as np
 
 from genohmm.display import Result
-from genohmm.errors import InputError
 from genohmm.io.frames import takes_tables
 from genohmm.io.sequences import read_genome
 from genohmm.methods.nucleosome.combined import Combination, fit_combination
@@ -28,7 +27,7 @@ from genohmm.methods.nucleosome.stretches import (
     Stretch,
     chromosomes_of,
 )
-from genohmm.model.checks import whole_number
+from genohmm.model.checks import one_of, whole_number
 from genohmm.model.hsmm import HSMM
 from genohmm.progress import Progress, silent
 from genohmm.ranges import Positions
@@ -83,10 +82,8 @@ class Trainer:
     seed: int
 
     def __post_init__(self) -> None:
-        for name, choices in (("method", Method), ("emission", EmissionName)):
-            if getattr(self, name) not in get_args(choices):
-                wanted = " or ".join(get_args(choices))
-                raise InputError(f"{name} must be {wanted}, not {getattr(self, name)!r}")
+        one_of("method", self.method, get_args(Method))
+        one_of("emission", self.emission, get_args(EmissionName))
 
     def train(self, stretches: Sequence[Stretch], progress: Progress = silent) -> Trained:
         truth = self.truth
