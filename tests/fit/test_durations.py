@@ -204,7 +204,7 @@ def test_the_stationary_share_allows_for_lengths():
 @pytest.mark.parametrize(
     ("make", "message"),
     [
-        (lambda: gh.GeometricDuration(0), "p must lie between"),
+        (lambda: gh.GeometricDuration(0), "p must be from 1e-15 to 1"),
         (lambda: gh.GeometricDuration(np.nan), "p must be finite"),
         (lambda: gh.NegativeBinomialDuration(2.5, 0.5), "r must be a whole number"),
         (lambda: gh.NegativeBinomialDuration(6, 0.5, max=5), "max must be a whole number from 6"),

@@ -56,9 +56,8 @@ class SampleBins:
     @property
     def libraries(self) -> list[Bins]:
         """The counts and the controls. One that several marks share comes once."""
-        return list(
-            {id(bins): bins for bins in [*self.counts.values(), *self.controls.values()]}.values()
-        )
+        every = [*self.counts.values(), *self.controls.values()]
+        return list({id(bins): bins for bins in every}.values())
 
     def chromosomes_with_reads(self) -> list[str]:
         """Those on which some mark has a read."""
