@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SOURCES := pyproject.toml Cargo.toml Cargo.lock $(shell find rust python -type f -not -name '*.pyc')
 
-.PHONY: demo test lint bench dist installs check-wheel check-sdist check-git
+.PHONY: demo test lint bench wheel sdist installs check-wheel check-sdist check-git
 
 demo: .venv/installed
 	$(BIN)/genohmm demo
@@ -26,25 +26,28 @@ BENCHES ?= $(filter-out timing,$(basename $(notdir $(wildcard benches/*.py))))
 bench: .venv/installed .venv/group-test
 	for name in $(BENCHES); do $(BIN)/python benches/$$name.py || exit; done
 
-# The sdist, and a wheel for glibc 2.17. Linux on x86-64 only, as are the checks below.
-dist: .venv/group-release
-	rm -rf dist
+# For Linux with glibc 2.17 or later.
+wheel: .venv/group-release
+	rm -f dist/*.whl
 	PATH="$(CURDIR)/$(BIN):$$PATH" maturin build --release --zig --compatibility manylinux2014 --out dist
-	$(BIN)/maturin sdist --out dist
 	$(BIN)/auditwheel show dist/*.whl
 
-# Needs qemu-user. OPT_LEVEL=0 shortens the two installs that compile.
-installs: check-wheel check-sdist check-git
+sdist: .venv/group-release
+	rm -f dist/*.tar.gz
+	$(BIN)/maturin sdist --out dist
+
+# Needs x86-64 Linux and qemu-user. OPT_LEVEL=1 shortens the two installs that compile.
 CHECK := $(PYTHON) .ci/check_install.py
 OPT_LEVEL ?= 3
+KERNEL_TESTS := tests/model/test_inference.py tests/model/test_semi_markov.py
+installs: check-wheel check-sdist check-git
 
-check-wheel: dist
+check-wheel: wheel
 	$(CHECK) dist/*.whl --lowest
 	$(CHECK) dist/*.whl --cpu Haswell
-	$(CHECK) dist/*.whl --cpu Nehalem --extra no-avx2 --tests $(KERNEL_TESTS)
-KERNEL_TESTS := tests/model/test_inference.py tests/model/test_semi_markov.py
+	$(CHECK) dist/*.whl --cpu Nehalem --tests $(KERNEL_TESTS)
 
-check-sdist: dist
+check-sdist: sdist
 	CARGO_PROFILE_RELEASE_OPT_LEVEL=$(OPT_LEVEL) $(CHECK) dist/*.tar.gz
 
 check-git:
