@@ -34,3 +34,12 @@ def test_failures_end_in_a_status_and_no_output(monkeypatch, tmp_path, capsys, e
     assert main(["chromatin", "learn", "x", "--states=2", f"--out={tmp_path / 'out'}"]) == status
     assert capsys.readouterr().err == "genohmm: warning: look out\n" + said
     assert not any(tmp_path.iterdir())
+
+
+def test_a_processor_without_avx2_gets_advice(monkeypatch, capsys):
+    from polars import _cpu_check
+
+    monkeypatch.setattr(_cpu_check, "_read_cpu_flags", lambda: {"avx2": False})
+    monkeypatch.setattr("genohmm.cli.main._native", lambda _: _cpu_check.check_cpu_flags("+avx2"))
+    assert main(["demo"]) == 2
+    assert "pip install 'polars[rtcompat]'" in capsys.readouterr().err

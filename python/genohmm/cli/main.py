@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 BAD_INPUT = 2
 INTERRUPTED = 130
+# How polars starts the warning that it gives just before it crashes.
+OLD_PROCESSOR = "Missing required CPU features"
 
 # Each names a module of this package with an `app`. Only the one that is asked for is imported.
 COMMANDS: dict[str, str] = {
@@ -63,6 +65,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     with warnings.catch_warnings():
         warnings.simplefilter("default", InputWarning)
         warnings.simplefilter("default", FitWarning)
+        warnings.filterwarnings("error", OLD_PROCESSOR, RuntimeWarning)
         warnings.showwarning = lambda message, *_, **__: _say("warning", message)
         try:
             match list(sys.argv[1:] if argv is None else argv):
@@ -80,6 +83,11 @@ def main(argv: Sequence[str] | None = None) -> int:
             return BAD_INPUT
         except MemoryError:
             _say("error", "there is not enough memory for this job")
+            return BAD_INPUT
+        except RuntimeWarning as warning:
+            if not str(warning).startswith(OLD_PROCESSOR):
+                raise
+            _say("error", "on this processor, first run: pip install 'polars[rtcompat]'")
             return BAD_INPUT
     return 0
 
