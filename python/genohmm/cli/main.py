@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from genohmm import __version__
+from genohmm.cli.process import tune_process
 from genohmm.errors import FitWarning, InputError, InputWarning
 
 if TYPE_CHECKING:
@@ -59,6 +60,8 @@ def native_app() -> "App":
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command line, and return its exit status."""
+    if argv is None:
+        tune_process()
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Printing a name that the locale lacks must not fail a finished run.
         sys.stdout.reconfigure(errors="backslashreplace")

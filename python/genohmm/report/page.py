@@ -7,8 +7,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import jinja2
+import numpy as np
 import polars as pl
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from PIL import Image
 
 from genohmm.report.folder import REPORT, OutputFolder
 from genohmm.report.style import WIDTH, style
@@ -77,9 +80,13 @@ def _shown(value: object) -> str:
 
 
 def _png(figure: Figure) -> str:
-    image = io.BytesIO()
+    """In half the time of `savefig`, which draws twice and compresses hard."""
+    canvas = FigureCanvasAgg(figure)
+    figure.set_dpi(_DOTS_PER_INCH)
     with style(), warnings.catch_warnings():
         # A name in a script that the font lacks is still readable in the page's tables.
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        figure.savefig(image, format="png", dpi=_DOTS_PER_INCH)
+        canvas.draw()  # type: ignore[no-untyped-call]
+    pixels = Image.fromarray(np.asarray(canvas.buffer_rgba()))  # type: ignore[no-untyped-call]
+    pixels.convert("RGB").save(image := io.BytesIO(), "PNG", compress_level=1)
     return base64.b64encode(image.getvalue()).decode()

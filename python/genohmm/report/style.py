@@ -26,6 +26,7 @@ _SETTINGS: dict[Any, Any] = {
     "axes.spines.top": False,
     "axes.titlelocation": "left",
     "axes.titlesize": 11,
+    "axes.titley": 1.0,  # else matplotlib measures every tick label to place each title
     "figure.constrained_layout.use": True,
     "figure.figsize": (WIDTH, 3.5),
     "font.size": 9.5,
