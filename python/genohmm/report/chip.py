@@ -1,11 +1,14 @@
 """The files of `chip call`."""
 
+from functools import partial
+
 import polars as pl
 
 from genohmm.io.intervals import POSTERIOR_SCORE, write_bed
 from genohmm.io.tables import write_table
 from genohmm.methods.chip import Peaks
 from genohmm.report.folder import OutputFolder
+from genohmm.report.meanwhile import meanwhile
 
 
 def write_call(result: Peaks, folder: OutputFolder) -> str:
@@ -17,7 +20,6 @@ def write_call(result: Peaks, folder: OutputFolder) -> str:
     )
     for name, table in (("regions.tsv", regions), ("rejected.tsv", result.rejected)):
         write_table(folder.path(name), table.with_columns(pl.col(pl.Float64).round_sig_figs(5)))
-    result.loci.write_track(folder.path("posterior.bw"), result.posterior)
     result.model.save(folder.path("model.json"))
     folder.summary.update(
         log_likelihood=result.log_likelihood,
@@ -26,8 +28,9 @@ def write_call(result: Peaks, folder: OutputFolder) -> str:
         rejected_regions=result.rejected.height,
         **result.details,
     )
-    if folder.wants_report:
-        from genohmm.report.chip_page import write_report
+    with meanwhile(partial(result.loci.write_track, folder.path("posterior.bw"), result.posterior)):
+        if folder.wants_report:
+            from genohmm.report.chip_page import write_report
 
-        write_report(result, folder)
+            write_report(result, folder)
     return f"Found {regions.height:,} enriched regions."

@@ -1,11 +1,14 @@
 """The files of `diff call`."""
 
+from functools import partial
+
 import polars as pl
 
 from genohmm.io.intervals import POSTERIOR_SCORE, write_bed
 from genohmm.io.tables import write_table
 from genohmm.methods.differential import STATES, Differences
 from genohmm.report.folder import OutputFolder
+from genohmm.report.meanwhile import meanwhile
 
 
 def write_call(result: Differences, folder: OutputFolder) -> str:
@@ -16,8 +19,10 @@ def write_call(result: Differences, folder: OutputFolder) -> str:
     write_table(
         folder.path("regions.tsv"), regions.with_columns(pl.col(pl.Float64).round_sig_figs(5))
     )
-    for name, posterior in zip(STATES[1:], result.posterior.T[1:], strict=True):
-        libraries.loci.write_track(folder.path(f"posterior.{name}.bw"), posterior)
+    tracks = [
+        partial(libraries.loci.write_track, folder.path(f"posterior.{name}.bw"), posterior)
+        for name, posterior in zip(STATES[1:], result.posterior.T[1:], strict=True)
+    ]
     result.fit.model.save(folder.path("model.json"))
     found = {name: int((regions["direction"] == name).sum()) for name in STATES[1:]}
     folder.summary.update(
@@ -30,8 +35,9 @@ def write_call(result: Differences, folder: OutputFolder) -> str:
         scale_factors=dict(zip("AB", result.scales, strict=True)),
         libraries=result.depths,
     )
-    if folder.wants_report:
-        from genohmm.report.differential_page import write_report
+    with meanwhile(*tracks):
+        if folder.wants_report:
+            from genohmm.report.differential_page import write_report
 
-        write_report(result, folder)
+            write_report(result, folder)
     return "Found {higher_in_A:,} regions higher in A and {higher_in_B:,} in B.".format_map(found)

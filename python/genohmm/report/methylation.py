@@ -1,16 +1,21 @@
 """The files of `methylation call` and `methylation strands`."""
 
+from functools import partial
+
 from genohmm.io.intervals import POSTERIOR_SCORE, write_bed
 from genohmm.methods.methylation.states import Methylation
 from genohmm.report.folder import OutputFolder
+from genohmm.report.meanwhile import meanwhile
 
 
 def write_states(result: Methylation, folder: OutputFolder) -> str:
     """Write the segments, a posterior for each state, the model and the report."""
-    write_bed(folder.path("segments.bed"), result.segments.with_columns(POSTERIOR_SCORE))
+    segments = result.segments.with_columns(POSTERIOR_SCORE)
+    writes = [partial(write_bed, folder.path("segments.bed"), segments)]
     for name, posterior in zip(result.names, result.posterior.T, strict=True):
+        path = folder.path(f"posterior.{name}.bw")
         # Two decimals let most neighbours share an interval, which makes the files much smaller.
-        result.loci.write_track(folder.path(f"posterior.{name}.bw"), posterior, decimals=2)
+        writes.append(partial(result.loci.write_track, path, posterior, decimals=2))
     result.fit.model.save(folder.path("model.json"))
     folder.summary.update(
         log_likelihood=result.log_likelihood,
@@ -19,9 +24,10 @@ def write_states(result: Methylation, folder: OutputFolder) -> str:
         order=result.order,
         states=result.levels,
     )
-    if folder.wants_report:
-        from genohmm.report.methylation_page import write_report
+    with meanwhile(*writes):
+        if folder.wants_report:
+            from genohmm.report.methylation_page import write_report
 
-        write_report(result, folder)
+            write_report(result, folder)
     shares = (f"{share:.1%} {name}" for name, share in result.levels["state", "share"].rows())
     return f"Of {len(result.loci):,} sites: {', '.join(shares)}."

@@ -52,19 +52,17 @@ def run_lengths(table: pl.DataFrame, max_gap: float = np.inf) -> NDArray[np.int6
 
     A run ends with its chromosome or strand, or where the next probe starts over `max_gap` later.
     """
-    chrom, strand = pl.col("chrom"), pl.col("strand")
-    opens = (
-        (chrom != chrom.shift()) | (strand != strand.shift()) | (pl.col("start").diff() > max_gap)
-    )
-    firsts = table.select(opens.fill_null(True).arg_true()).to_series().to_numpy()
-    return np.diff(firsts, append=table.height).astype(np.int64)
+    closes = np.append(np.diff(table["start"].to_numpy()) > max_gap, True)[: table.height]
+    for name in ("chrom", "strand"):
+        closes[table[name].rle().struct.field("len").cum_sum().to_numpy() - 1] = True
+    return np.diff(np.flatnonzero(closes), prepend=-1)
 
 
 def average_repeats(probes: Probes) -> Probes:
     """One probe for each position and strand, with the mean of those that share it."""
-    repeats = run_lengths(probes.table, max_gap=0)
-    if len(repeats) == len(probes):
+    if np.diff(probes.table["start"].to_numpy()).all():
         return probes
+    repeats = run_lengths(probes.table, max_gap=0)
     firsts = np.cumsum(repeats) - repeats
     measured = np.add.reduceat(~np.isnan(probes.values), firsts, dtype=np.int64)
     with np.errstate(invalid="ignore"):
@@ -75,21 +73,23 @@ def average_repeats(probes: Probes) -> Probes:
 def usual_spacing(table: pl.DataFrame) -> int:
     """The median distance from a probe to the next on its strand; 1 if none has a neighbour."""
     steps = np.diff(table["start"].to_numpy())
-    steps = np.delete(steps, np.cumsum(run_lengths(table))[:-1] - 1)
-    return int(np.median(steps[steps > 0])) if steps.any() else 1
+    steps[np.cumsum(run_lengths(table))[:-1] - 1] = 0
+    return int(np.median(steps[steps > 0], overwrite_input=True)) if steps.any() else 1
 
 
 def unstranded(probes: Probes) -> Probes:
     """One probe for each position, whatever its strand."""
+    if (probes.table["strand"] == ".").all():
+        return average_repeats(probes)
     table = probes.table.with_columns(strand=pl.lit("."))
-    if probes.table["strand"].n_unique() == 1:
-        return average_repeats(replace(probes, table=table))
     order = table.select(pl.arg_sort_by("chrom", "start", maintain_order=True)).to_series()
     return average_repeats(replace(probes, table=table[order], values=probes.values[order]))
 
 
 def without_nearby_copies(probes: Probes, distance: int) -> Probes:
     """Drop each probe whose sequence another has at most `distance` bases before it."""
+    if probes.table["sequence"].null_count() == len(probes):
+        return probes
     sequence = pl.col("sequence")
     known = probes.table.with_row_index().filter(sequence.is_not_null())
     copies = (

@@ -10,6 +10,7 @@ from genohmm.signal.probes import mean_of_arrays
 
 _HIGHEST_LOG = 32  # no scanner's log2 intensity is above it, and all raw intensities reach it
 _SAMPLE = 100_000
+_BLOCK_PROBES = 1 << 14
 _NORMAL_QUARTILES = 1.349
 
 
@@ -43,17 +44,24 @@ def contrast(logs: Floats, treated: int) -> Contrast:
     to the control's highest values.
     """
     centres, spreads = centre_and_spread(logs)
-    matched = logs - centres
-    matched *= spreads.mean() / spreads
+    scales = spreads.mean() / spreads
+    blocks = np.split(logs, range(_BLOCK_PROBES, len(logs), _BLOCK_PROBES))
+    # Column by column and in the cache, numpy is several times faster.
+    parts = [_compared((np.asfortranarray(block) - centres) * scales, treated) for block in blocks]
+    difference, squares, freedom, noise = map(np.concatenate, zip(*parts, strict=True))
+    noise *= moderated_variances(squares, freedom)
+    difference -= centre_and_spread(difference)[0]
+    return Contrast(difference, standardised(difference / np.sqrt(noise)))
+
+
+def _compared(matched: Floats, treated: int) -> tuple[Floats, Floats, Floats, Floats]:
+    """The groups' difference, their squares and its freedom, and its variance for unit noise."""
     groups = [group for group in np.split(matched, [treated], axis=1) if group.size]
     means, squares, counts = zip(*map(moments, groups), strict=True)
     difference = means[0] - means[1] if len(groups) > 1 else means[0]
     freedom = reduce(np.add, (np.maximum(count - 1, 0) for count in counts))
-    variances = moderated_variances(reduce(np.add, squares), freedom)
     with np.errstate(divide="ignore"):
-        variances *= sum(1 / count for count in counts)
-    difference -= centre_and_spread(difference)[0]
-    return Contrast(difference, standardised(difference / np.sqrt(variances)))
+        return difference, reduce(np.add, squares), freedom, reduce(np.add, np.reciprocal(counts))
 
 
 def moments(values: Floats) -> tuple[Floats, Floats, Floats]:

@@ -54,7 +54,8 @@ def call_probes(
     given = read_probes(path, treatment + control + mismatch)
     probes = unstranded(without_nearby_copies(given, repeat_distance))
     loci, values = probe_loci(probes.table), probes.values[:, :arrays]
-    if min(np.count_nonzero(~np.isnan(column)) for column in values.T) < _FEWEST_PROBES:
+    missing = np.bincount(np.flatnonzero(np.isnan(values)) % arrays, minlength=1)
+    if len(values) - missing.max() < _FEWEST_PROBES:
         raise InputError.at(path, f"each array needs at least {_FEWEST_PROBES} probes with a value")
 
     progress("Fitting", 0)

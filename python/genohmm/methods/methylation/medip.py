@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from genohmm.errors import InputError
 from genohmm.fit.constraints import Constraints
@@ -24,6 +25,7 @@ from genohmm.model.hmm import HMM
 from genohmm.progress import Progress, silent
 from genohmm.signal.distances import chain_positions
 from genohmm.signal.probes import mean_of_arrays, probe_loci, unstranded
+from genohmm.signal.regions import Runs
 from genohmm.signal.sampling import sample_windows
 
 STATES = ("unmethylated", "methylated", "highly_methylated")
@@ -32,6 +34,7 @@ _PAPER_ORDER = 2
 _HIGHEST_TRIED_ORDER = 3
 _HIGHEST_ORDER = 5
 _TRAINING_PROBES = 200_000
+_RACING_PROBES = 40_000
 _FEWEST_PROBES = 30
 _TOLERANCE = 0.05
 # The quantiles of the signal that part the states in each start. The first also centres the prior.
@@ -66,14 +69,14 @@ def call(
     positions = None if is_paper else chain_positions(loci.starts, loci.width)
 
     progress("Fitting", 0)
-    windows = sample_windows(loci.lengths, _TRAINING_PROBES, seed)
-    chosen = windows.positions()
-    starts = _starts(probes, values[chosen], table.columns)
-    data = starts[0].prepare(
-        values[chosen], windows.lengths, positions=None if positions is None else positions[chosen]
+    training, racing = (
+        sample_windows(loci.lengths, most, seed) for most in (_TRAINING_PROBES, _RACING_PROBES)
     )
+    starts = _starts(probes, values[training.positions()], table.columns)
+    data, sample = (_within(own, starts[0], values, positions) for own in (training, racing))
     prior = Prior(pseudocount, pseudocount, prior_weight, starts[0].emission)
-    fit = _fit(starts, data, prior, order or (_PAPER_ORDER if is_paper else None))
+    best = race(starts, Objective(starts[0], sample, prior=prior), tol=_TOLERANCE).finish().model
+    fit = _fit(best, data, prior, order or (_PAPER_ORDER if is_paper else None))
     notes = {"columns": table.columns, "bases_a_step": None if is_paper else loci.width}
     fit = replace(fit, model=fit.model.replace(metadata=notes))
 
@@ -103,11 +106,15 @@ def _starts(path: File, values: Floats, columns: tuple[str, ...]) -> list[HMM]:
     return models
 
 
-def _fit(starts: list[HMM], data: Data, prior: Prior, order: int | None) -> Fit[HMM]:
-    """The best first-order chain, and from it one order after another."""
-    climb = race(starts, Objective(starts[0], data, prior=prior), tol=_TOLERANCE)
-    fit = climb.finish()
-    climb.warn()
+def _within(windows: Runs, model: HMM, values: Floats, positions: NDArray[np.int64] | None) -> Data:
+    chosen = windows.positions()
+    places = None if positions is None else positions[chosen]
+    return model.prepare(values[chosen], windows.lengths, positions=places)
+
+
+def _fit(start: HMM, data: Data, prior: Prior, order: int | None) -> Fit[HMM]:
+    """A first-order chain, and from it one order after another."""
+    fit = fit_em(start, data, tol=_TOLERANCE, prior=prior)
     fit = replace(fit, model=_in_order(fit.model))
     centre = prior.centre
     assert centre is not None
