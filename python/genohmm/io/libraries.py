@@ -153,11 +153,13 @@ def _chromosome_rows(track: Track) -> dict[str, slice]:
 def _bin_size(path: Path, track: Track) -> int:
     """Bins of equal count may be merged or, if it is 0, absent; a chromosome's last may be cut."""
     starts, ends = (track.table[name].to_numpy() for name in ("start", "end"))
-    lasts = [rows.stop - 1 for rows in _chromosome_rows(track).values()]
-    widths, steps = ends - starts, np.diff(starts, append=0)
-    widest = widths.max()
-    widths[lasts] = steps[lasts] = 0
-    size = int(np.gcd.reduce(pl.Series(np.append(widths, steps)).unique().to_numpy()) or widest)
+    size = widest = 0
+    for rows in _chromosome_rows(track).values():
+        widths = ends[rows] - starts[rows]
+        for lengths in (widths[:-1], np.diff(starts[rows])):
+            size = np.gcd.reduce(lengths[lengths != size], initial=size)
+        widest = max(widest, widths.max())
+    size = int(size or widest)
     if size < _SMALLEST_TRACK_BIN:
         cause = "its intervals are not bins of one size; give reads, or their counts in bins"
         raise InputError.at(path, f"{cause} (0-based, half-open), rather than coverage")

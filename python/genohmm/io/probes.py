@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -30,6 +30,7 @@ _NOT_ARRAYS = {
     *("id", "name", "probe", "probe_id"),
 }
 _STRANDS = {"+": "+", "1": "+", "+1": "+", "-": "-", "-1": "-", ".": ".", "*": ".", "NA": "."}
+_PIECE_ROWS = 1 << 15
 _MAX_POSITION = 2**32 - 2**16  # what a bigWig can hold, less room for a probe's length
 
 
@@ -93,8 +94,13 @@ def read_probes(path: str | os.PathLike[str], columns: Sequence[str] | None = No
             raise InputError.at(path, f"the column {name} has no values")
     rows = _placed(file, rows, first=1 if header & {"pos", "position"} else 0)
     rows = _sorted(group_chromosomes(rows), ties=[*arrays, "sequence"])
-    values: NDArray[Any] = rows.select(list(arrays)).to_numpy(order="c", writable=True)
-    return Probes(rows.select("chrom", "start", "strand", "sequence", "line"), values, names)
+    values = np.empty((rows.height, len(arrays)))
+    for first in range(0, rows.height, _PIECE_ROWS):
+        # A piece at a time, the columns are interleaved within the cache.
+        piece = slice(first, first + _PIECE_ROWS)
+        np.stack([rows[key][piece].to_numpy() for key in arrays], axis=1, out=values[piece])
+    place = [rows["chrom"], rows["start"].rechunk(), rows["strand"], rows["sequence"], rows["line"]]
+    return Probes(pl.DataFrame(place), values, names)
 
 
 def _placed(file: TextFile, rows: pl.DataFrame, first: int) -> pl.DataFrame:
@@ -117,7 +123,11 @@ def _placed(file: TextFile, rows: pl.DataFrame, first: int) -> pl.DataFrame:
 
 def _sorted(rows: pl.DataFrame, ties: list[str]) -> pl.DataFrame:
     """Most tables are in order already, which is much cheaper to check than to bring about."""
-    chrom, strand, start = pl.col("chrom"), pl.col("strand"), pl.col("start")
-    follows = (strand > strand.shift()) | ((strand == strand.shift()) & (start > start.shift()))
-    follows = (chrom > chrom.shift()) | ((chrom == chrom.shift()) & follows)
-    return rows if rows.select(follows.all()).item() else rows.sort(chrom, strand, start, *ties)
+    # Chromosomes are in order, so it is enough to look where the start falls or the strand turns.
+    turns = rows["strand"].rle().struct.field("len").cum_sum().to_numpy()[:-1] - 1
+    falls = np.flatnonzero(np.diff(rows["start"].to_numpy()) <= 0)
+    if len(doubtful := np.union1d(turns, falls)):
+        this, then = ({c: rows[c][doubtful + i] for c in ("chrom", "strand")} for i in (0, 1))
+        if not ((this["chrom"] != then["chrom"]) | (this["strand"] < then["strand"])).all():
+            return rows.sort("chrom", "strand", "start", *ties)
+    return rows

@@ -74,6 +74,7 @@ class TextFile:
 
 def refuse_rows(path: str | os.PathLike[str], rows: pl.DataFrame, bad: pl.Expr, cause: str) -> None:
     """Raise for the first row that is `bad`. `cause` may name its columns, as in "{start}"."""
-    if (found := rows.filter(bad)).height:
+    # Filtering would first copy the whole table into aligned pieces.
+    if rows.select(bad.any()).item() and (found := rows.filter(bad)).height:
         row = found.row(0, named=True)
         raise InputError.at(path, cause.format_map(row), row.get("line"))

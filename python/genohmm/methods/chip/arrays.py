@@ -47,7 +47,8 @@ def contrast(logs: Floats, treated: int) -> Contrast:
     scales = spreads.mean() / spreads
     blocks = np.split(logs, range(_BLOCK_PROBES, len(logs), _BLOCK_PROBES))
     # Column by column and in the cache, numpy is several times faster.
-    parts = [_compared((np.asfortranarray(block) - centres) * scales, treated) for block in blocks]
+    matched = (np.subtract(block, centres, order="F") * scales for block in blocks)
+    parts = [_compared(block, treated) for block in matched]
     difference, squares, freedom, noise = map(np.concatenate, zip(*parts, strict=True))
     noise *= moderated_variances(squares, freedom)
     difference -= centre_and_spread(difference)[0]
