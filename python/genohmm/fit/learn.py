@@ -89,8 +89,13 @@ def learn(
         )
         fit = climb.finish(part_of(progress, RACE_SHARE, 1))
     climb.warn()
+    return fit if constraints else in_canonical_order(fit)
+
+
+def in_canonical_order(fit: Fit[HMM]) -> Fit[HMM]:
+    """With the states sorted by their emissions, so that two fits can be compared."""
     order = np.argsort(fit.model.emission.sort_keys(), kind="stable")
-    return fit if constraints else replace(fit, model=fit.model.permute(order))
+    return replace(fit, model=fit.model.permute(order))
 
 
 def _is_table_of_lists(x: Any) -> bool:

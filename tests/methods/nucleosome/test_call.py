@@ -17,9 +17,9 @@ from genohmm.io.intervals import NAME, read_bed
 from genohmm.io.tracks import read_track
 from genohmm.methods import nucleosome
 from genohmm.methods.nucleosome import mnase
-from genohmm.methods.nucleosome.dyads import peaks
 from genohmm.methods.nucleosome.probe_model import DEGREES, ProbeModel, summarise
 from genohmm.metrics.classification import match_points
+from genohmm.signal.smoothing import peaks
 from nucleosome_examples import covered, write_rows, write_wiggle
 
 LENGTH = 30_000

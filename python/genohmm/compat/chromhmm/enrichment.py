@@ -22,7 +22,7 @@ from genohmm.compat.chromhmm.shared import (
 )
 from genohmm.errors import InputError, InputWarning
 from genohmm.io.bin_tables import find_tables, read_bin_table
-from genohmm.io.chromosomes import some
+from genohmm.io.chromosomes import shared_chromosomes, some
 from genohmm.io.columns import Field, Names, read_columns
 from genohmm.io.segmentation import (
     SegmentTable,
@@ -72,11 +72,8 @@ class _Enrichment(Binned, Drawing, LowMemory):
             counts.append(count(part))
             known += part.chromosomes
         names = dict.fromkeys(name for column in chromosomes.values() for name in column.names)
-        if names and names.keys().isdisjoint(known):
-            raise InputError(
-                f"{self.segments} and {next(iter(chromosomes))} share no chromosome name: "
-                f"the first has {some(known)}; the second has {some(names)}"
-            )
+        if names:
+            shared_chromosomes(known, self.segments, names, next(iter(chromosomes)), warn=False)
         occurs = np.sum(sizes, axis=0) > 0
         occurring = np.array(states)[occurs].tolist()
         shown = labelled(occurring, self.label_file, numbered=not self.free_labels)

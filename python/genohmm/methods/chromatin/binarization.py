@@ -2,10 +2,9 @@
 
 import os
 import warnings
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -13,36 +12,30 @@ from numpy.typing import NDArray
 
 from genohmm.display import Result
 from genohmm.errors import InputError, InputWarning
-from genohmm.io.bigwig import bigwig_sizes, is_bigwig
 from genohmm.io.bin_tables import MISSING, BinTable, tables_of
 from genohmm.io.binary import BinaryMarks, MarkedChromosome
 from genohmm.io.chromosomes import some
 from genohmm.io.frames import takes_tables
 from genohmm.io.kept_reads import KeptReads
 from genohmm.io.reads import (
-    Counting,
-    Genome,
     Tally,
-    count_reads,
-    declared_lengths,
-    genome_of,
-    merge_sizes,
 )
 from genohmm.io.sample_sheet import files_of, read_sample_sheet, spelled_alike, stack
-from genohmm.io.tracks import read_track
 from genohmm.methods.chromatin.reading import ReadingOptions
+from genohmm.methods.chromatin.sample_reader import (
+    Kind,
+    SampleReader,
+    genome_of_files,
+    kind_of_file,
+)
 from genohmm.model.data import Coded
 from genohmm.model.emissions.exposed import MISSING_COUNT
 from genohmm.progress import Progress, silent
 from genohmm.signal.binarization import Bins, Threshold, call_bins, call_peaks
 from genohmm.signal.exposure import Masks, exposed_counts
-from genohmm.signal.samples import Pool, Sample, SampleBins, samples_of
-from genohmm.signal.track_bins import bin_means, touched_bins
+from genohmm.signal.samples import SampleBins, samples_of
+from genohmm.signal.track_bins import touched_bins
 
-Kind = Literal["reads", "peaks", "signal"]
-
-_PEAK_SUFFIXES = {".narrowpeak", ".broadpeak", ".gappedpeak"}
-_SIGNAL_SUFFIXES = {".bedgraph", ".bdg", ".bg", ".wig", ".wiggle"}
 # A stretch this long without a read in any library cannot have been sequenced.
 _UNSEQUENCED_BASES = 1_000_000
 
@@ -113,13 +106,15 @@ def binarize(
     libraries = spelled_alike(read_sample_sheet(sample_sheet))
     files = files_of(libraries)
     controls = {library.control for library in libraries}
-    kinds = {path.resolve(): _kind(path, peaks=peaks and path not in controls) for path in files}
+    kinds = {
+        path.resolve(): kind_of_file(path, peaks=peaks and path not in controls) for path in files
+    }
     if counts and (others := [path for path in files if kinds[path.resolve()] != "reads"]):
         raise InputError.at(others[0], "counts need reads, not peak calls or signal")
-    genome = _genome(files, kinds, options.chrom_sizes).select(options.chromosomes)
+    genome = genome_of_files(files, kinds, options.chrom_sizes).select(options.chromosomes)
     if short := [name for name, size in genome.sizes.items() if size < bin_size]:
         warnings.warn(f"left out {some(short)}: shorter than a bin", InputWarning, stacklevel=2)
-    reader = _Reader(genome, counting, kinds, kept)
+    reader = SampleReader(genome, counting, kinds, kept)
     blacklisted = touched_bins(Path(blacklist), genome, bin_size) if blacklist else {}
 
     samples = samples_of(stack(libraries) if stacked else libraries)
@@ -155,73 +150,13 @@ def binarize(
     return Binarization(tables, pl.DataFrame(rows), tallies, bin_size, sizes, files, gaps, exposed)
 
 
-def _kind(path: Path, *, peaks: bool) -> Kind:
-    suffixes = {suffix.lower() for suffix in path.suffixes[-2:]}
-    if suffixes & _SIGNAL_SUFFIXES or is_bigwig(path):
-        return "signal"
-    is_peaks = suffixes & _PEAK_SUFFIXES or (peaks and not declared_lengths(path))
-    return "peaks" if is_peaks else "reads"
-
-
-def _genome(
-    files: Sequence[Path], kinds: Mapping[Path, Kind], sizes: str | os.PathLike[str] | None
-) -> Genome:
-    signals = [path for path in files if kinds[path.resolve()] == "signal"]
-    others = [path for path in files if path not in signals]
-    if sizes is None and (bigwigs := [path for path in signals if is_bigwig(path)]):
-        declared = {path: declared_lengths(path) for path in others}
-        return merge_sizes(declared | {path: bigwig_sizes(path) for path in bigwigs})
-    genome = genome_of(others, sizes)
-    if genome.measured:
-        reaches = {genome.source: genome.sizes} | {path: read_track(path).sizes for path in signals}
-        return merge_sizes(reaches, measured=True)
-    return genome
-
-
-class _Reader:
-    """Reads samples into bins, whatever their kinds of file, and keeps the files' tallies."""
-
-    def __init__(
-        self, genome: Genome, counting: Counting, kinds: Mapping[Path, Kind], kept: KeptReads | None
-    ) -> None:
-        self._count = kept.count if kept else count_reads
-        self._genome, self._kinds, self._bin_size = genome, kinds, counting.bin_size
-        spans = replace(counting, place="span", pairs="separate")
-        self._countings = {"reads": counting, "peaks": spans}
-        self.tallies: dict[Path, Tally] = {}
-
-    def kind_of(self, pool: Pool) -> Kind:
-        kind, *others = {self._kinds[path.resolve()] for path in pool}
-        if others:
-            raise InputError(f"cannot pool {kind} with {others[0]}: {some(list(map(str, pool)))}")
-        return kind
-
-    def read(self, sample: Sample) -> SampleBins:
-        for pool in sample.controls.values():
-            if self.kind_of(pool) == "peaks":
-                raise InputError.at(pool[0], "peak calls cannot be a control")
-        bins: dict[Pool, Bins] = {}
-        for kind, counting in self._countings.items():
-            pools = [pool for pool in sample.pools() if self.kind_of(pool) == kind]
-            for pool, binned in zip(pools, self._count(pools, self._genome, counting), strict=True):
-                bins[pool] = binned.counts
-                self.tallies |= {tally.path: tally for tally in binned.tallies}
-        bins |= {pool: self._signal(pool) for pool in sample.pools() if pool not in bins}
-        return sample.with_bins(bins)
-
-    def _signal(self, pool: Pool) -> Bins:
-        means = [bin_means(path, read_track(path), self._genome, self._bin_size) for path in pool]
-        return {name: np.sum([m[name] for m in means], axis=0) for name in self._genome.sizes}
-
-
 def _unsequenced(bins: SampleBins, chromosomes: list[str], window: int) -> Masks:
     """For chromosomes that have any, the windows in which no library has a read."""
-    libraries = {id(each): each for each in [*bins.counts.values(), *bins.controls.values()]}
     masks = {}
     for name in chromosomes:
         length = bins.lengths[name]
         firsts = np.arange(0, length, window)
-        most = np.max([np.maximum.reduceat(each[name], firsts) for each in libraries.values()], 0)
+        most = np.max([np.maximum.reduceat(each[name], firsts) for each in bins.libraries], 0)
         if not most.all():
             masks[name] = np.repeat(most == 0, window)[:length]
     return masks

@@ -13,6 +13,7 @@ from genohmm.display import Result
 from genohmm.errors import FitWarning
 from genohmm.fit.checkpoint import identify
 from genohmm.fit.em import Climb, Fit
+from genohmm.fit.learn import in_canonical_order
 from genohmm.fit.merging import cheapest_merges
 from genohmm.fit.objective import Objective
 from genohmm.fit.prior import Prior
@@ -196,9 +197,7 @@ def _climb(model: HMM, data: Data, passes: int) -> Climb[HMM]:
 
 
 def _presented(fit: Fit[HMM], marks: BinaryMarks, bin_size: int) -> Fit[HMM]:
-    order = np.argsort(fit.model.emission.sort_keys(), kind="stable")
-    ordered = replace(fit, model=fit.model.permute(order))
-    return replace(fit, model=named_model(ordered, marks, bin_size))
+    return replace(fit, model=named_model(in_canonical_order(fit), marks, bin_size))
 
 
 def _closest_pair(model: HMM) -> float:

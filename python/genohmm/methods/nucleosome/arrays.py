@@ -8,8 +8,8 @@ import numpy as np
 from genohmm.errors import InputError
 from genohmm.fit.constraints import Constraints
 from genohmm.fit.em import fit_em
-from genohmm.methods.nucleosome.chains import bell_kernel, paper_chain, sample_of, smoothed
-from genohmm.methods.nucleosome.dyads import Called, Fitted, peaks
+from genohmm.methods.nucleosome.chains import paper_chain, sample_of
+from genohmm.methods.nucleosome.dyads import Called, Fitted
 from genohmm.methods.nucleosome.maps import COVERED, FREE
 from genohmm.methods.nucleosome.occupancy import Occupancy
 from genohmm.methods.nucleosome.probe_model import ProbeModel, summarise
@@ -21,6 +21,7 @@ from genohmm.progress import Progress
 from genohmm.ranges import Positions
 from genohmm.signal.probes import run_lengths, usual_spacing
 from genohmm.signal.regions import equal_runs, true_runs
+from genohmm.signal.smoothing import bell_kernel, peaks, smoothed
 
 _WIDEST_STEP = 75  # bases: two probes on a nucleosome
 _BRIDGED = 1  # missing probes that do not split the sequence

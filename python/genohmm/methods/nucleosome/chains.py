@@ -18,6 +18,7 @@ from genohmm.model.emissions.external import Precomputed
 from genohmm.model.hsmm import HSMM
 from genohmm.ranges import Positions, offsets
 from genohmm.signal.sampling import sample_windows
+from genohmm.signal.smoothing import bell, smoothed
 
 DYAD_STEP = 5  # bases a position
 # A chain forgets what lies this many bases away, so blocks with such margins join smoothly.
@@ -103,21 +104,3 @@ def sample_of(sequences: Sequence[np.ndarray], most: int, seed: int) -> list[np.
         sequences[owner][first - starts[owner] : stop - starts[owner]]
         for owner, first, stop in zip(owners, *windows, strict=True)
     ]
-
-
-def bell(distances: np.ndarray, spread: float) -> Floats:
-    """The normal density."""
-    density: Floats = np.exp(-0.5 * (distances / spread) ** 2) / (spread * np.sqrt(2 * np.pi))
-    return density
-
-
-def bell_kernel(spread: float) -> Floats:
-    """Normal weights that sum to 1, out to three standard deviations."""
-    reach = int(3 * spread + 0.5)
-    weights = bell(np.arange(-reach, reach + 1), spread)
-    return weights / float(weights.sum())
-
-
-def smoothed(values: np.ndarray, kernel: Floats) -> Floats:
-    """The sum around each position, weighted by `kernel`, with zeros beyond the ends."""
-    return np.correlate(np.pad(values.astype(np.float64, copy=False), len(kernel) // 2), kernel)

@@ -9,7 +9,6 @@ from genohmm.methods.nucleosome.occupancy import Occupancy
 from genohmm.model.checks import Floats
 from genohmm.model.hsmm import HSMM
 from genohmm.ranges import Positions
-from genohmm.signal.regions import Runs
 
 
 class Fitted(NamedTuple):
@@ -31,16 +30,3 @@ class Called(NamedTuple):
     free_probabilities: Floats
     occupancy: Occupancy
     signal: Occupancy  # what was called from, on the same grid
-
-
-def peaks(heights: Floats, least: float, distance: int) -> NDArray[np.intp]:
-    """Local maxima above `least`, kept from the highest down, at least `distance` apart."""
-    # This is scipy's find_peaks, whose import takes longer than calling a yeast chromosome.
-    walled = np.r_[-np.inf, heights, -np.inf]
-    tops = np.flatnonzero((heights > least) & (heights > walled[:-2]) & (heights >= walled[2:]))
-    while (np.diff(tops) < distance).any():
-        near = Runs(*np.searchsorted(tops, [tops - distance + 1, tops + distance]))
-        ranks = np.argsort(np.argsort(heights[tops]))
-        is_highest = ranks == near.reduce(np.maximum, np.r_[ranks, 0])
-        tops = tops[is_highest | ~near.reduce(np.logical_or, np.r_[is_highest, False])]
-    return tops

@@ -10,20 +10,18 @@ from genohmm.methods.nucleosome.chains import (
     DISTANCES,
     DYAD_STEP,
     MARGIN,
-    bell,
-    bell_kernel,
     covered,
     dyad_chain,
     dyad_evidence,
     sample_of,
-    smoothed,
 )
-from genohmm.methods.nucleosome.dyads import Called, Fitted, peaks
+from genohmm.methods.nucleosome.dyads import Called, Fitted
 from genohmm.methods.nucleosome.occupancy import HALF, Occupancy, blocks
 from genohmm.model.checks import Floats
 from genohmm.model.hsmm import HSMM
 from genohmm.ranges import Positions
 from genohmm.signal.regions import Runs, true_runs
+from genohmm.signal.smoothing import bell, bell_kernel, peaks, smoothed
 
 # These were chosen on yeast chrI, against chemically mapped dyads.
 _NEAR = bell_kernel(15 / DYAD_STEP)

@@ -14,13 +14,13 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from genohmm.io.sequences import Symbols
-from genohmm.methods.nucleosome.chains import bell_kernel
 from genohmm.methods.nucleosome.maps import UNKNOWN, NucleosomeMap
 from genohmm.methods.nucleosome.occupancy import Singles
 from genohmm.methods.nucleosome.stretches import PROBE, PROBE_STEP, Stretch
 from genohmm.model.checks import Floats
 from genohmm.ranges import Positions
 from genohmm.signal.regression import Moments
+from genohmm.signal.smoothing import bell_kernel
 from genohmm.signal.words import count_words, on_other_strand, word_codes
 
 BIN = 10  # bases
