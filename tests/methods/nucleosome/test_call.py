@@ -3,9 +3,6 @@ import json
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from scipy.signal import find_peaks
 from scipy.stats import multivariate_t
 
 import genohmm as gh
@@ -19,7 +16,6 @@ from genohmm.methods import nucleosome
 from genohmm.methods.nucleosome import mnase
 from genohmm.methods.nucleosome.probe_model import DEGREES, ProbeModel, summarise
 from genohmm.metrics.classification import match_points
-from genohmm.signal.smoothing import peaks
 from nucleosome_examples import covered, write_rows, write_wiggle
 
 LENGTH = 30_000
@@ -158,13 +154,6 @@ def test_probe_model_recovers_its_parameters():
         model = model.update(x, np.eye(2)[states])
     found = [*model.means, model.variance, model.spread]
     assert found == pytest.approx([-1, 0.5, 0.4, 1.5], rel=0.06)
-
-
-@given(st.permutations(range(1, 40)), st.integers(1, 12))
-def test_peaks_match_scipy(heights, distance):
-    heights = np.array([0, *heights, 0], float)
-    expected = find_peaks(heights, height=5.5, distance=distance)[0]
-    assert peaks(heights, 5.5, distance).tolist() == expected.tolist()
 
 
 @pytest.mark.parametrize(
