@@ -60,7 +60,10 @@ check-git:
 
 .venv/installed: .venv/created $(SOURCES)
 	@echo "Compiling genohmm; the first time takes a few minutes."
-	$(BIN)/pip install --quiet .
+	rm -rf .venv/wheel
+	$(BIN)/pip wheel --quiet --no-deps --wheel-dir .venv/wheel .
+	$(BIN)/pip install --quiet --force-reinstall --no-deps .venv/wheel/*.whl
+	$(BIN)/pip install --quiet .venv/wheel/*.whl
 	touch $@
 
 .venv/group-%: .venv/created pyproject.toml
