@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SOURCES := pyproject.toml Cargo.toml Cargo.lock $(shell find rust python -type f -not -name '*.pyc')
 
-.PHONY: demo test lint bench wheel sdist installs check-wheel check-sdist check-git
+.PHONY: demo test lint bench accuracy wheel sdist installs check-wheel check-sdist check-git
 
 demo: .venv/installed
 	$(BIN)/genohmm demo
@@ -21,10 +21,17 @@ lint: .venv/installed .venv/group-test .venv/group-lint
 	cargo fmt --check
 	cargo clippy --release --workspace --all-targets --locked --quiet -- --deny warnings
 
-# Needs GENOHMM_DATA, and the peers that docs/development.md lists. BENCHES=engine runs one script.
-BENCHES ?= $(filter-out timing,$(basename $(notdir $(wildcard benches/*.py))))
+# Times the commands, the calls and the engine, and refreshes docs/speed-of-commands.md. FULL=1 adds
+# the peers that take minutes and the inputs of several gigabytes.
 bench: .venv/installed .venv/group-test
-	for name in $(BENCHES); do $(BIN)/python benches/$$name.py || exit; done
+	$(BIN)/python benches/commands.py --save $(if $(FULL),--full)
+	$(BIN)/python benches/calls.py --save
+	$(BIN)/python benches/publish.py
+	for name in engine hsmm $(if $(FULL),scaling); do $(BIN)/python benches/$$name.py || exit; done
+
+# The figures of docs/accuracy.md. Needs GENOHMM_DATA.
+accuracy: .venv/installed .venv/group-test
+	for script in benches/accuracy_*.py; do $(BIN)/python $$script || exit; done
 
 # For Linux with glibc 2.17 or later.
 wheel: .venv/group-release

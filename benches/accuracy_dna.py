@@ -1,6 +1,5 @@
-"""`genohmm dna segment`, whole process with its report, on real genomes; and what it finds."""
+"""What `dna segment` finds. Arguments choose among `seeds`, `drafts` and `coverage`."""
 
-import json
 import sys
 import tempfile
 from pathlib import Path
@@ -9,10 +8,9 @@ import numpy as np
 import polars as pl
 
 import genohmm as gh
-from genohmm.demo.dna import LAMBDA
 from genohmm.io.sequences import read_genome, reverse_complement, write_fasta
 from genohmm.methods import dna
-from timing import GENOHMM, data_folder, print_header, print_row, process_cost
+from timing import data_folder, print_header, print_row
 
 GENOMES = data_folder() / "genomes"
 BACILLUS = GENOMES / "bsubtilis_168.fa.gz"
@@ -77,35 +75,8 @@ def coverage(folder: Path, genomes: int = 100) -> None:
         print_row(name, f"{np.mean(shares):.1%}", f"{np.std(shares, ddof=1) / genomes**0.5:.1%}")
 
 
-def costs(folder: Path) -> None:
-    print_header("Genome", "Options", "States, order", "Regions", "Seconds", "MB")
-    for number, (genome, options) in enumerate(
-        [
-            (LAMBDA, []),
-            (GENOMES / "mgenitalium_G37.fa.gz", []),
-            (BACILLUS, []),
-            (BACILLUS, ["--model", folder / "2/model.json"]),
-            (BACILLUS, ["--states", "3", "--order", "2"]),
-            (GENOMES / "hg19_slices.fa.gz", []),
-        ]
-    ):
-        out = folder / str(number)
-        cost = process_cost([*GENOHMM, "dna", "segment", genome, *options, "--out", out])
-        summary = json.loads((out / "summary.json").read_text())
-        shown = " ".join(option for option in options if isinstance(option, str))
-        shape = "{states}, {order}".format_map(summary)
-        print_row(
-            genome.name,
-            shown,
-            shape,
-            summary["regions"],
-            f"{cost.seconds:.1f}",
-            f"{cost.megabytes:.0f}",
-        )
-
-
 if __name__ == "__main__":
-    for part in seeds, drafts, coverage, costs:
+    for part in seeds, drafts, coverage:
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             with tempfile.TemporaryDirectory() as name:
                 part(Path(name))

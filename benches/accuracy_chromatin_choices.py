@@ -1,8 +1,6 @@
-"""What `chromatin learn` gains from `--states auto` and `--durations`."""
+"""What `chromatin learn` reaches from each seed, and gains from `auto` and `--durations`."""
 
 import argparse
-import json
-import shutil
 import tempfile
 import time
 from pathlib import Path
@@ -10,12 +8,12 @@ from pathlib import Path
 import numpy as np
 
 import genohmm as gh
-from chromatin import LEARN_MODEL, OURS
 from genohmm.fit.expectation import expect
 from genohmm.io.binary import BinaryMarks, MarkedChromosome, read_binary
 from genohmm.methods import chromatin
 from genohmm.model.data import Coded
-from timing import GENOHMM, data_folder, print_header, print_row, process_cost
+from inputs import SAMPLE
+from timing import print_header, print_row
 
 MARKS = 10
 SIMULATED_BINS = 100_000
@@ -47,24 +45,23 @@ def simulated(sizes: list[int], first_seed: int) -> None:
 
 
 def copy_sample(work: Path) -> Path:
-    (bins := work / "bins").mkdir()
-    for file in (data_folder() / "chip_seq").glob("*_chr11_binary.txt.gz"):
-        shutil.copy(file, bins)
-    return bins
+    return SAMPLE.folder(work, SAMPLE.bases["large"]) / "binary"
 
 
-def sample(work: Path, seeds: int, with_peer: bool) -> None:
-    bins, out = copy_sample(work), work / "out"
-    print_header("Run", "Seconds", "States", "Least recurrence")
+def optima(work: Path, seeds: int) -> None:
+    print_header("Seed", "Log-likelihood with 10 states")
     for seed in range(1, seeds + 1):
-        learn = ["learn", bins, "--states=auto", f"--seed={seed}"]
-        cost = process_cost([*GENOHMM, "chromatin", *learn, *OURS, out])
-        summary = json.loads((out / "summary.json").read_text())
-        least = min(summary["recurrence"].values())
-        print_row(f"auto, seed {seed}", f"{cost.seconds:.1f}", summary["states"], f"{least:.2f}")
-    if with_peer:
-        cost = process_cost(["ChromHMM", *LEARN_MODEL, bins, work / "theirs", 10, "hg18"])
-        print_row("ChromHMM LearnModel", f"{cost.seconds:.1f}", 10, "")
+        found = chromatin.learn(copy_sample(work), states=10, seed=seed)
+        print_row(seed, f"{found.log_likelihood:,.1f}")
+
+
+def sample(work: Path, seeds: int) -> None:
+    print_header("Seed", "Seconds", "States", "Least recurrence")
+    for seed in range(1, seeds + 1):
+        start = time.perf_counter()
+        found = chromatin.learn(copy_sample(work), states="auto", seed=seed)
+        seconds = time.perf_counter() - start
+        print_row(seed, f"{seconds:.1f}", found.model.n_states, f"{min(found.recurrence):.2f}")
 
 
 def durations(work: Path) -> None:
@@ -87,16 +84,16 @@ def durations(work: Path) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", nargs="?", choices=["simulated", "sample", "durations"])
+    parser.add_argument("part", nargs="?", choices=["optima", "simulated", "sample", "durations"])
     parser.add_argument("--states", type=int, nargs="+", default=range(5, 16), help="to simulate")
     parser.add_argument("--first-seed", type=int, default=100, help="of the simulations")
     parser.add_argument("--seeds", type=int, default=3, help="runs on the sample")
-    parser.add_argument("--no-peer", action="store_true")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         parts = {
+            "optima": lambda: optima(Path(folder), options.seeds),
             "simulated": lambda: simulated(options.states, options.first_seed),
-            "sample": lambda: sample(Path(folder), options.seeds, not options.no_peer),
+            "sample": lambda: sample(Path(folder), options.seeds),
             "durations": lambda: durations(Path(folder)),
         }
         for name in [options.part] if options.part else parts:
