@@ -19,7 +19,6 @@ from genohmm.io.spreadsheet import as_text
 from genohmm.model.base import Model
 from genohmm.model.emissions.counts import Bernoulli
 from genohmm.model.hmm import HMM
-from genohmm.model.storage import load
 
 _MAX_BYTES = 1 << 28
 _TITLE_LINES = 10
@@ -83,6 +82,8 @@ def _read_any(path: Path) -> tuple[Model, tuple[float, int] | None]:
     content = native.read_start(path, _MAX_BYTES)
     if not content.lstrip().startswith(b"{"):
         return _parse(path, content.decode(errors="replace").splitlines())
+    from genohmm.model.storage import load
+
     model = load(path)
     if "marks" not in model.metadata:
         raise InputError.at(path, "it is a genohmm model, but not one of chromatin states")

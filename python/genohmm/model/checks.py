@@ -77,7 +77,7 @@ def one_of(name: str, value: str, choices: Collection[str]) -> str:
     return value
 
 
-def seed_of(seed: int | np.random.Generator | None) -> int:
+def seed_of(seed: "int | np.random.Generator | None") -> int:
     """The seed itself, one drawn from a generator, or a fresh one for `None`."""
     if seed is None or isinstance(seed, np.random.Generator):
         return int(np.random.default_rng(seed).integers(2**63))

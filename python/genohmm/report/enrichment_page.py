@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 from genohmm.methods.chromatin.enrichment import Enrichment
 from genohmm.metrics.enrichment import scaled
 from genohmm.report.folder import OutputFolder
-from genohmm.report.heat_map import draw_heat_map
+from genohmm.report.heat_map import draw_heat_map, print_in_cell
 from genohmm.report.page import Section, write_page
-from genohmm.report.style import INK, WIDTH, styled
+from genohmm.report.style import WIDTH, styled
 
 # With more rows or columns, the numbers would not fit in their cells.
 _MAX_PRINTED = 30
@@ -76,7 +76,7 @@ def _fold_figure(
     draw_heat_map(axes, shades, states, columns, annotate=False)
     if len(states) <= _MAX_PRINTED and len(columns) <= _MAX_PRINTED:
         for row, column in np.argwhere(np.isfinite(folds)):
-            fold, colour = folds[row, column], "white" if shades[row, column] > 0.55 else INK
+            fold = folds[row, column]
             text = f"{fold:.1f}" if fold < 100 else f"{fold:.0f}"
-            axes.text(column, row, text, color=colour, ha="center", va="center", fontsize=7.5)
+            print_in_cell(axes, row, column, text, shades[row, column])
     return figure

@@ -50,8 +50,14 @@ def draw_heat_map(
     for row, column in np.argwhere(values >= 0.005):
         value = values[row, column]
         text = f"{value:.2f}".removeprefix("0").replace("1.00", "1")
-        colour = "white" if value**gamma > 0.55 else INK
-        axes.text(column, row, text, color=colour, ha="center", va="center", fontsize=7.5)
+        print_in_cell(axes, row, column, text, value**gamma)
+
+
+def print_in_cell(axes: Axes, row: int, column: int, text: str, shade: float) -> None:
+    """Write on a cell whose `shade` is from 0, for white, to 1."""
+    colour = "white" if shade > 0.55 else INK
+    label = axes.text(column, row, text, color=colour, ha="center", va="center", fontsize=7.5)
+    label.set_in_layout(False)  # measuring it for the margins takes longer than drawing it
 
 
 @styled

@@ -54,6 +54,5 @@ def draw_lengths(axes: Axes, lengths: Mapping[str, NDArray[Any]], colours: Seque
     for (name, own), colour in zip(lengths.items(), colours, strict=False):
         axes.stairs(np.histogram(own, edges)[0], edges, color=colour, linewidth=1.5, label=name)
     axes.set(xscale="log", xlabel="Bases", ylabel="Regions", title="Lengths")
-    axes.minorticks_off()  # drawing them takes longer than all else
     if len(lengths) > 1:
         axes.legend()

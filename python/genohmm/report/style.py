@@ -8,7 +8,7 @@ from typing import Any, ParamSpec
 
 import matplotlib as mpl
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogFormatterMathtext, NullFormatter, StrMethodFormatter
+from matplotlib.ticker import LogFormatterMathtext, NullLocator, StrMethodFormatter
 
 P = ParamSpec("P")
 
@@ -58,7 +58,7 @@ def styled(draw: Callable[P, Figure]) -> Callable[P, Figure]:
             # Logarithmic axes label themselves in mathtext, which is off.
             if isinstance(axis.get_major_formatter(), LogFormatterMathtext):
                 axis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
-                axis.set_minor_formatter(NullFormatter())
+                axis.set_minor_locator(NullLocator())  # they take longer to draw than all else
         # By itself, a notebook shows figures only once pyplot has made one.
         vars(figure)["_repr_png_"] = functools.partial(_notebook_image, figure)
         return figure

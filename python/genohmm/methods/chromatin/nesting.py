@@ -38,7 +38,7 @@ def pruned_models(
         )
 
 
-def split_model(model: HMM, random: np.random.Generator) -> HMM:
+def split_model(model: HMM, random: "np.random.Generator") -> HMM:
     """`model` with its commonest state as two that differ a little."""
     old = np.append(np.arange(model.n_states), model.stationary().argmax())
     parts = 1 / np.bincount(old)[old]

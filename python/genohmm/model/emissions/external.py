@@ -47,11 +47,11 @@ class CustomEmission(ABC):
     def update(self, x: Array, weights: Floats) -> Self:
         """A new emission that fits `x` better, given each state's posterior `weights` (T, K)."""
 
-    def draw(self, x: Array, weights: Floats, random: np.random.Generator) -> Self:
+    def draw(self, x: Array, weights: Floats, random: "np.random.Generator") -> Self:
         """For `fit_gibbs`: a draw from the posterior, given `weights` that are 0 or 1."""
         raise InputError(f"{type(self).__name__} needs a draw method for Gibbs sampling")
 
-    def simulate(self, states: Array, random: np.random.Generator) -> Array:
+    def simulate(self, states: Array, random: "np.random.Generator") -> Array:
         """For `simulate`: one observation from each of these states."""
         raise InputError(f"{type(self).__name__} needs a simulate method")
 
