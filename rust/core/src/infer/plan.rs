@@ -116,7 +116,7 @@ impl Plan {
             .clamp(64, 256)
             .next_multiple_of(LANES)
             .max(2 * carried / width)
-            .min(positions.div_ceil(4 * LANES).max(16));
+            .min(positions.div_ceil(4 * LANES).max(128 / width).max(16));
         let mut blocks = Vec::with_capacity(positions / block_len + lengths.len());
         let mut first = 0;
         for (sequence, &length) in lengths.iter().enumerate() {
