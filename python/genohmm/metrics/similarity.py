@@ -28,11 +28,14 @@ def short_path(distances: Floats) -> NDArray[np.intp]:
     """An order that keeps neighbours close: the best nearest-neighbour path from any item."""
     items = np.arange(len(distances))
     paths, lengths = [items], np.zeros(len(items))
-    barred = np.diag(np.full(len(items), np.inf))
+    # All paths advance together, in n³ steps, so those are made on small integers.
+    kind = np.min_scalar_type(len(items))
+    ranks = distances.argsort(kind="stable").argsort().astype(kind)
+    barred = np.diag(np.full(len(items), len(items), kind))
     for _ in items[1:]:
-        paths.append((distances[paths[-1]] + barred).argmin(axis=1))
+        paths.append(np.maximum(ranks[paths[-1]], barred).argmin(axis=1))
         lengths += distances[paths[-2], paths[-1]]
-        barred[items, paths[-1]] = np.inf
+        barred[items, paths[-1]] = len(items)
     return np.array(paths)[:, int(np.argmax(lengths <= lengths.min() + _TIE))]
 
 

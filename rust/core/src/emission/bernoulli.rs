@@ -5,12 +5,12 @@
 use rand::RngExt;
 
 use super::discrete::{self, Discrete, add_scaled};
-use super::marks::{MARKS_A_BYTE, set_bits, word};
+use super::marks::{MARKS_A_BYTE, pack, set_bits};
 use super::{Family, Observations, Parameters, Path, Shape, Source, Update};
 use crate::error::Result;
 use crate::infer::arithmetic::LEAST_POSTERIOR;
 use crate::random::Random;
-use crate::simd::{LANES, Lanes};
+use crate::simd::*;
 use crate::train::estimator::{Estimator, LEAST_WEIGHT};
 
 /// Observations are packed rows (see `marks`). The statistics hold each state's weight of all
@@ -18,92 +18,105 @@ use crate::train::estimator::{Estimator, LEAST_WEIGHT};
 pub struct Bernoulli {
     shape: Shape,
     probabilities: Vec<f64>,
-    /// Each state's log-probability of the empty row. Here and in `changes`, zero stands in for
-    /// -inf, which could not be taken back.
+    /// Each state's log-probability of the empty row, but for the marks that it is certain of,
+    /// whose -inf could not be taken back.
     empty: Vec<f64>,
     /// What each bit adds to that, in vectors of states.
     changes: Vec<Lanes>,
-    /// The states that have a probability of exactly 0 or 1.
-    vetoes: Vec<(usize, Vec<Veto>)>,
-}
-
-/// The marks in one word of a row that a state rules out.
-struct Veto {
-    word: usize,
-    when_present: u64,
-    when_absent: u64,
-}
-
-impl Veto {
-    fn all_of(probabilities: &[f64]) -> Vec<Self> {
-        let veto = |(word, marks): (usize, &[f64])| {
-            let bits = |of: f64| (marks.iter().rev()).fold(0, |b, &p| b << 2 | u64::from(p == of));
-            let (when_present, when_absent) = (bits(0.0), bits(1.0));
-            (when_present | when_absent != 0).then_some(Self {
-                word,
-                when_present,
-                when_absent,
-            })
-        };
-        let words = probabilities.chunks(8 * MARKS_A_BYTE).enumerate();
-        words.filter_map(veto).collect()
-    }
-
-    #[inline(always)]
-    fn applies(&self, row: &[u8]) -> bool {
-        let bits = word(row, self.word);
-        bits & self.when_present | !(bits | bits >> 1) & self.when_absent != 0
-    }
+    /// The states that have such marks, each with a packed row of them.
+    certain: Vec<(usize, Vec<u8>)>,
 }
 
 impl Bernoulli {
     pub fn new(shape: Shape, parameters: Parameters) -> Result<Self> {
         let [probabilities] = shape.unpack(parameters, [shape.width])?;
-        let log = |p: f64| if p > 0.0 { p.ln() } else { 0.0 };
         let vectors = shape.states.div_ceil(LANES);
         let mut empty = vec![0.0; shape.states];
         let mut changes = vec![Lanes::default(); 2 * shape.width * vectors];
         for (mark, changes) in changes.chunks_exact_mut(2 * vectors).enumerate() {
             for state in 0..shape.states {
                 let probability = probabilities[state * shape.width + mark];
-                let absent = log(1.0 - probability);
+                let absent = if probability < 1.0 {
+                    (1.0 - probability).ln()
+                } else {
+                    0.0
+                };
                 empty[state] += absent;
-                changes[state / LANES].0[state % LANES] = log(probability) - absent;
+                changes[state / LANES].0[state % LANES] = probability.ln() - absent;
                 changes[vectors + state / LANES].0[state % LANES] = -absent;
             }
         }
-        let of_states = probabilities.chunks_exact(shape.width).map(Veto::all_of);
-        let vetoes = (of_states.enumerate())
-            .filter(|(_, vetoes)| !vetoes.is_empty())
-            .collect();
+        let packed = |(state, own): (usize, &[f64])| {
+            own.contains(&1.0).then(|| {
+                let marks: Vec<u8> = own.iter().map(|&p| u8::from(p == 1.0)).collect();
+                let mut row = vec![0; marks.len().div_ceil(MARKS_A_BYTE)];
+                pack(&marks, &mut row);
+                (state, row)
+            })
+        };
+        let of_states = probabilities.chunks_exact(shape.width).enumerate();
+        let certain = of_states.filter_map(packed).collect();
         Ok(Self {
             shape,
             probabilities,
             empty,
             changes,
-            vetoes,
+            certain,
         })
+    }
+
+    #[inline(always)]
+    fn sum_changes<S: Simd>(&self, simd: S, row: &[u8], out: &mut [f64]) {
+        let vectors = out.len().div_ceil(LANES);
+        out.copy_from_slice(&self.empty);
+        set_bits(
+            row,
+            self.shape.width,
+            #[inline(always)]
+            |first, bits| {
+                let mut done = 0;
+                while done < vectors {
+                    let table = &self.changes[first * vectors + done..];
+                    let out = &mut out[done * LANES..];
+                    done += match vectors - done {
+                        1 => sum_rows::<S, 1>(simd, table, vectors, bits, out),
+                        2 | 3 => sum_rows::<S, 2>(simd, table, vectors, bits, out),
+                        _ => sum_rows::<S, 4>(simd, table, vectors, bits, out),
+                    };
+                }
+            },
+        );
+        for (state, certain) in &self.certain {
+            let mut absent = 0;
+            for (bits, certain) in row.iter().zip(certain) {
+                absent |= !(bits | bits >> 1) & certain;
+            }
+            if absent != 0 {
+                out[*state] = f64::NEG_INFINITY;
+            }
+        }
     }
 }
 
 /// Adds `N` vectors from each of some `rows` of a table, keeping the sums in registers.
 #[inline(always)]
-fn sum_rows<const N: usize>(
+fn sum_rows<S: Simd, const N: usize>(
+    simd: S,
     table: &[Lanes],
     stride: usize,
     rows: &[u16],
     out: &mut [f64],
 ) -> usize {
-    let mut sums = [[0.0; LANES]; N];
+    let mut sums = [splat(simd, 0.0); N];
     for &row in rows {
         let terms = &table[usize::from(row) * stride..][..N];
         for vector in 0..N {
-            for lane in 0..LANES {
-                sums[vector][lane] += terms[vector].0[lane];
-            }
+            sums[vector] += terms[vector].load(simd);
         }
     }
-    add_scaled(out, 1.0, sums.as_flattened());
+    for (vector, sum) in sums.into_iter().enumerate() {
+        add_scaled(&mut out[vector * LANES..], 1.0, &sum.to_array());
+    }
     N
 }
 
@@ -185,34 +198,8 @@ impl Discrete for Bernoulli {
         self.shape.width.div_ceil(MARKS_A_BYTE)
     }
 
-    #[inline(always)]
     fn log_densities(&self, row: &[u8], out: &mut [f64]) {
-        let vectors = out.len().div_ceil(LANES);
-        out.copy_from_slice(&self.empty);
-        set_bits(
-            row,
-            self.shape.width,
-            #[inline(always)]
-            |first, bits| {
-                let mut done = 0;
-                while done < vectors {
-                    let (table, out) = (
-                        &self.changes[first * vectors + done..],
-                        &mut out[done * LANES..],
-                    );
-                    done += match vectors - done {
-                        1 => sum_rows::<1>(table, vectors, bits, out),
-                        2 | 3 => sum_rows::<2>(table, vectors, bits, out),
-                        _ => sum_rows::<4>(table, vectors, bits, out),
-                    };
-                }
-            },
-        );
-        for (state, vetoes) in &self.vetoes {
-            if vetoes.iter().any(|veto| veto.applies(row)) {
-                out[*state] = f64::NEG_INFINITY;
-            }
-        }
+        vectorised!(simd => self.sum_changes(simd, row, out));
     }
 
     #[inline(always)]

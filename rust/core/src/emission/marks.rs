@@ -35,7 +35,7 @@ pub fn pack_rows(rows: &[u8], marks: usize, out: &mut [u8]) {
 
 /// The bits of 32 marks, with zeros past the row's end.
 #[inline(always)]
-pub fn word(row: &[u8], index: usize) -> u64 {
+fn word(row: &[u8], index: usize) -> u64 {
     let bytes = &row[8 * index..];
     match bytes.first_chunk() {
         Some(&whole) => u64::from_le_bytes(whole),

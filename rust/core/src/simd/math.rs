@@ -43,14 +43,20 @@ fn polynomial<S: Simd, const N: usize>(simd: S, x: Vector<S>, terms: [f64; N]) -
     odd.mul_add(x, even)
 }
 
+/// 2 to the power of a whole number from -1022 to 1023.
+#[inline(always)]
+pub fn power_of_two<S: Simd>(whole: Vector<S>) -> Vector<S> {
+    Vector::from_bits((whole + (INTEGER_SHIFT + EXPONENT_BIAS)).to_bits() << MANTISSA_BITS)
+}
+
 /// `exp` for `x` from -708 to 709.
 #[inline(always)]
 pub fn exp_in_range<S: Simd>(simd: S, x: Vector<S>) -> Vector<S> {
     let shifted = x.mul_add(LOG2_E, INTEGER_SHIFT + EXPONENT_BIAS);
     let twos = shifted - (INTEGER_SHIFT + EXPONENT_BIAS);
     let rest = twos.mul_add(-LN_2, x);
-    let power_of_two = Vector::from_bits(shifted.to_bits() << MANTISSA_BITS);
-    polynomial(simd, rest, EXP_TERMS) * power_of_two
+    let power = Vector::from_bits(shifted.to_bits() << MANTISSA_BITS);
+    polynomial(simd, rest, EXP_TERMS) * power
 }
 
 /// `exp` for `x` up to 709. NaN gives zero, so `exp(-inf - -inf)` needs no special case.

@@ -2,6 +2,7 @@
 
 mod chain;
 mod gapped;
+mod log_product;
 pub mod operator;
 pub mod powers;
 mod recursion;

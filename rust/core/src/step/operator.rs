@@ -1,5 +1,6 @@
 //! A matrix applied to a vector of lanes, and the sums of products that count its transitions.
 
+use super::log_product;
 use crate::infer::arithmetic::{Arithmetic, LOG_LEAST_POSTERIOR, Mode, add_exp};
 use crate::simd::*;
 
@@ -10,14 +11,21 @@ pub enum Operator {
     /// Panels of neighbouring outputs, each stored input by input.
     Dense(Vec<f64>),
     /// For each output, its inputs and their weights.
-    Sparse(Vec<Vec<(usize, f64)>>),
+    Sparse(Vec<Vec<Edge>>),
+}
+
+pub struct Edge {
+    pub input: usize,
+    pub weight: f64,
+    /// For a logarithm, its parts; see `log_product`.
+    pub split: [f64; 2],
 }
 
 /// An operator's slices. A loop that holds them need not read them anew after every store.
 #[derive(Clone, Copy)]
 pub enum Weights<'a> {
     Dense(&'a [f64]),
-    Sparse(&'a [Vec<(usize, f64)>]),
+    Sparse(&'a [Vec<Edge>]),
 }
 
 /// The number of outputs in the next panel, chosen so that none is narrow.
@@ -49,7 +57,14 @@ impl Operator {
     pub fn sparse(states: usize, zero: f64, weight: impl Fn(usize, usize) -> f64) -> Self {
         let inputs = |output| {
             let all = (0..states).map(|input| (input, weight(input, output)));
-            all.filter(|&(_, weight)| weight != zero).collect()
+            let edge = |(input, weight)| Edge {
+                input,
+                weight,
+                split: log_product::split(weight),
+            };
+            all.filter(|&(_, weight)| weight != zero)
+                .map(edge)
+                .collect()
         };
         Self::Sparse((0..states).map(inputs).collect())
     }
@@ -92,7 +107,10 @@ impl Weights<'_> {
                 }
             }
             Self::Dense(_) => unreachable!("sums of logarithms cost too much not to skip zeros"),
-            Self::Sparse(_) if A::MODE != Mode::Log && states <= WIDEST_PANEL => {
+            Self::Sparse(outputs) if A::MODE == Mode::Log => {
+                log_product::apply(simd, &outputs[..states], inputs, emit);
+            }
+            Self::Sparse(_) if states <= WIDEST_PANEL => {
                 unreachable!("one panel is always dense")
             }
             Self::Sparse(outputs) => {
@@ -102,7 +120,7 @@ impl Weights<'_> {
                         edges.len(),
                         #[inline(always)]
                         |edge| {
-                            let (input, weight) = edges[edge];
+                            let Edge { input, weight, .. } = edges[edge];
                             A::times(inputs[input].load(simd), splat(simd, weight))
                         },
                     );
@@ -136,7 +154,12 @@ impl Weights<'_> {
                             arrivals.push(first);
                         }
                     }
-                    for &(from, log_weight) in edges {
+                    for &Edge {
+                        input: from,
+                        weight: log_weight,
+                        ..
+                    } in edges
+                    {
                         let (index, mut sum) = (from * states + to, splat(simd, 0.0));
                         for first in &arrivals {
                             let (a, b) = (
