@@ -44,7 +44,9 @@ def cases(positions: int) -> Iterator[Case]:
         model = gh.HMM(np.full(STATES, 1 / STATES), transitions, emission, labels=[0, 0, 1, 1])
         yield Case(name, model, {})
     plain = model.replace(emission=emissions["Gaussian"])
-    yield Case("Gaussian, `positions=`", plain, {"positions": random.integers(1, 9, positions).cumsum()})
+    yield Case(
+        "Gaussian, `positions=`", plain, {"positions": random.integers(1, 9, positions).cumsum()}
+    )
     for name, longest in {"unbounded": None, "up to 100": 100}.items():
         durations = [gh.NegativeBinomialDuration(3, 0.1, longest)] * STATES
         yield Case(f"HSMM, {name}", gh.HSMM.from_hmm(plain).replace(durations=durations), {})

@@ -140,3 +140,14 @@ def test_diagnostics_on_chains_whose_answer_is_known():
     assert split_r_hat(noise + 2 * (np.arange(20_000)[:, None] >= 10_000)) == pytest.approx(
         (15 / 7) ** 0.5, rel=0.01
     )
+
+
+def test_tied_and_passive_states_share_out_their_symbols():
+    probs = np.full((3, 3), 1 / 3)
+    model = gh.HMM(np.full(3, 1 / 3), np.full((3, 3), 1 / 3), gh.Categorical(probs))
+    states = np.repeat([0, 1, 2], [3000, 1000, 2000])
+    constraints = gh.Constraints(tied_emissions=[[0, 1, 2]], passive_states=[2])
+    chain = gh.fit_gibbs(model, states, 20, 0, 1, 1, labels=states, constraints=constraints)
+    np.testing.assert_allclose(
+        chain.draws["probs"].mean(axis=(0, 1)), [[0.75, 0.25, 0]] * 3, atol=0.01
+    )

@@ -119,6 +119,13 @@ def test_surprises_in_a_row_do_not_underflow(surprise):
     assert_matches_recursions(model, x)
 
 
+def test_a_chain_stuck_in_a_state_that_explains_nothing():
+    model = gh.HMM([1, 0], np.eye(2), gh.Gaussian([0, 25], [1, 1]))
+    x = np.where(np.arange(4096) % 32 // 4 == 1, 25.0, 0)
+    expected = -(25**2) / 2 * 512 - np.log(2 * np.pi) / 2 * 4096
+    assert model.log_likelihood(x) == pytest.approx(expected)
+
+
 def test_states_that_the_chain_never_reaches():
     transitions = [[0.9, 0.1, 0, 0], [0.2, 0.8, 0, 0], [0.1, 0, 0.5, 0.4], [0, 0, 0.5, 0.5]]
     model = gh.HMM([1, 0, 0, 0], transitions, gh.Gaussian([0, 1, 0.5, 0.2], [1, 1, 1, 1]))

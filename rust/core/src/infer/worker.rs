@@ -137,12 +137,11 @@ fn mask<S: Simd>(
 ) {
     let known = batch.read(labels.of_positions, 1);
     let classes: Vec<f64> = labels.of_states.iter().map(|&class| class.into()).collect();
-    let (lengths, zero) = (batch.lengths().load(simd), splat(simd, zero));
+    let zero = splat(simd, zero);
     for (step, row) in emissions.chunks_exact_mut(classes.len()).enumerate() {
         let label = known[step].load(simd);
-        let is_known = label.simd_ge(0.0) & lengths.simd_gt(step as f64);
         // NaN is no distance from any class.
-        let label = is_known.select(label, splat(simd, f64::NAN));
+        let label = label.simd_ge(0.0).select(label, splat(simd, f64::NAN));
         for (emission, &class) in row.iter_mut().zip(&classes) {
             let is_other = (label - class).abs().simd_gt(0.0);
             // A plain select would become a masked store, which is slow on AMD.
