@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import linear_sum_assignment
 
 import genohmm as gh
 from genohmm.io.binary import BinaryMarks, MarkedChromosome
 from genohmm.methods import chromatin
+from genohmm.metrics.pairing import best_pairs
 from genohmm.model.data import Coded
 from genohmm.progress import Progress, silent
 from genohmm.report.chromatin import write_state_files
@@ -62,7 +62,7 @@ def run(*, seed: int = 1, progress: Progress = silent) -> Scored:
     learned = chromatin.learn(data, states=truth.n_states, seed=seed, progress=progress)
 
     distances = abs(truth.emission.probs[:, None] - learned.model.emission.probs).sum(axis=2)
-    _, matches = linear_sum_assignment(distances)
+    _, matches = best_pairs(-distances)
     confusion = np.zeros(distances.shape, np.int64)
     np.add.at(confusion, (states[BINS:], learned.model.decode(marks[BINS:]).states), 1)
     best = np.mean(truth.decode(marks[BINS:]).states == states[BINS:])

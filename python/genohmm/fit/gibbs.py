@@ -17,6 +17,7 @@ from genohmm.fit.em import Progress
 from genohmm.fit.objective import M, Objective
 from genohmm.fit.prior import Prior, has_probabilities
 from genohmm.metrics.agreement import state_flows
+from genohmm.metrics.pairing import best_pairs
 from genohmm.model.base import Method
 from genohmm.model.checks import Floats, seed_of, whole_number
 from genohmm.model.data import Data, code_type
@@ -117,9 +118,7 @@ class _Relabeller:
         is_unswitched = (overlap.diagonal() == overlap.max(axis=1)).all()
         if is_unswitched or not isinstance(model.emission, Emission):
             return model
-        from scipy.optimize import linear_sum_assignment
-
-        order = linear_sum_assignment(overlap + np.eye(states) / (2 * states), maximize=True)[1]
+        order = best_pairs(overlap + np.eye(states) / (2 * states))[1]
         if not self._is_symmetry(model, order):
             return model
         return model.permute(order).replace(names=model.names, labels=model.labels)

@@ -10,21 +10,20 @@ from genohmm.report.meanwhile import meanwhile
 
 def write_states(result: Methylation, folder: OutputFolder) -> str:
     """Write the segments, a posterior for each state, the model and the report."""
-    segments = result.segments.with_columns(POSTERIOR_SCORE)
-    writes = [partial(write_bed, folder.path("segments.bed"), segments)]
-    for name, posterior in zip(result.names, result.posterior.T, strict=True):
-        path = folder.path(f"posterior.{name}.bw")
-        # Two decimals let most neighbours share an interval, which makes the files much smaller.
-        writes.append(partial(result.loci.write_track, path, posterior, decimals=2))
-    result.fit.model.save(folder.path("model.json"))
-    folder.summary.update(
-        log_likelihood=result.log_likelihood,
-        converged=result.fit.converged,
-        sites=len(result.loci),
-        order=result.order,
-        states=result.levels,
-    )
-    with meanwhile(*writes):
+    # Two decimals let most neighbours share an interval, which makes the files much smaller.
+    write_track = partial(result.loci.write_track, decimals=2)
+    paths = [folder.path(f"posterior.{name}.bw") for name in result.names]
+    tracks = [partial(write_track, *own) for own in zip(paths, result.posterior.T, strict=True)]
+    with meanwhile(*tracks):
+        write_bed(folder.path("segments.bed"), result.segments.with_columns(POSTERIOR_SCORE))
+        result.fit.model.save(folder.path("model.json"))
+        folder.summary.update(
+            log_likelihood=result.log_likelihood,
+            converged=result.fit.converged,
+            sites=len(result.loci),
+            order=result.order,
+            states=result.levels,
+        )
         if folder.wants_report:
             from genohmm.report.methylation_page import write_report
 

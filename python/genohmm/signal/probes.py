@@ -52,7 +52,9 @@ def run_lengths(table: pl.DataFrame, max_gap: float = np.inf) -> NDArray[np.int6
 
     A run ends with its chromosome or strand, or where the next probe starts over `max_gap` later.
     """
-    closes = np.append(np.diff(table["start"].to_numpy()) > max_gap, True)[: table.height]
+    closes = np.zeros(table.height, bool)
+    if max_gap < np.inf:
+        np.greater(np.diff(table["start"].to_numpy()), max_gap, out=closes[:-1])
     for name in ("chrom", "strand"):
         closes[table[name].rle().struct.field("len").cum_sum().to_numpy() - 1] = True
     return np.diff(np.flatnonzero(closes), prepend=-1)
@@ -60,7 +62,8 @@ def run_lengths(table: pl.DataFrame, max_gap: float = np.inf) -> NDArray[np.int6
 
 def average_repeats(probes: Probes) -> Probes:
     """One probe for each position and strand, with the mean of those that share it."""
-    if np.diff(probes.table["start"].to_numpy()).all():
+    starts = probes.table["start"].to_numpy()
+    if (starts[1:] != starts[:-1]).all():
         return probes
     repeats = run_lengths(probes.table, max_gap=0)
     firsts = np.cumsum(repeats) - repeats

@@ -14,6 +14,7 @@ from genohmm.fit.em import Fit, fit_em
 from genohmm.io.binary import BinaryMarks
 from genohmm.io.chromhmm_model import state_names
 from genohmm.io.chromosomes import some
+from genohmm.metrics.pairing import best_pairs
 from genohmm.model.base import Model
 
 UNKNOWN = -1
@@ -72,8 +73,6 @@ def anchor(
 
     Returns that fit, and the names of those states.
     """
-    from scipy.optimize import linear_sum_assignment
-
     model, count = fit.model, len(known.names)
     if model.n_states <= count:
         raise InputError(
@@ -82,7 +81,7 @@ def anchor(
         )
     shares = _shares(model, x, known)
     classes = np.full(model.n_states, count)
-    states = linear_sum_assignment(shares, maximize=True)[1]
+    states = best_pairs(shares)[1]
     classes[states] = range(count)
     fit = fit_em(model.replace(labels=classes), x, labels=list(known.labels), **effort)
     agreement = _shares(fit.model, x, known)[np.arange(count), states]

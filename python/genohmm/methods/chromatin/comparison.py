@@ -13,6 +13,7 @@ from genohmm.display import Result
 from genohmm.errors import InputError, InputWarning
 from genohmm.io.chromhmm_model import Emissions, read_emissions
 from genohmm.io.chromosomes import some
+from genohmm.metrics.pairing import best_pairs
 from genohmm.metrics.similarity import correlations
 from genohmm.model.base import Model
 from genohmm.model.checks import Floats
@@ -39,9 +40,7 @@ class Match:
 
     def partners(self) -> list[int | None]:
         """For each reference state, its own state in the best one-to-one pairing, if any."""
-        from scipy.optimize import linear_sum_assignment
-
-        rows, columns = linear_sum_assignment(self.correlations, maximize=True)
+        rows, columns = best_pairs(self.correlations)
         paired = dict(zip(rows.tolist(), columns.tolist(), strict=True))
         return [paired.get(state) for state in range(len(self.correlations))]
 
