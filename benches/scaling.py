@@ -18,8 +18,7 @@ import numpy as np
 import genohmm as gh
 from genohmm.fit.objective import Objective
 from genohmm.io.binary import read_binary
-from genohmm.io.sequences import decode
-from genohmm.methods import chromatin, dna
+from genohmm.methods import chromatin
 from timing import GENOHMM, best_seconds, data_folder, print_header, print_row, process_cost
 
 CHROMOSOMES, CHROMOSOME_BINS = 24, 641_667
@@ -158,32 +157,12 @@ def stacked(work: Path) -> None:
         print_row("ChromHMM", f"{two - one:.1f}")
 
 
-def long_dna(work: Path) -> None:
-    """`dna segment` on one chromosome, with a gap of 3 Mb, that repeats 25 simulated Mb."""
-    model = dna.segment(
-        data_folder() / "genomes/bsubtilis_168.fa.gz", states=4, order=2, starts=1
-    ).model
-    model.save(work / "model.json")
-    letters = decode(model.simulate(25_000_000, 1).observations)
-    runs = {"saved model": ["--model", work / "model.json"], "fitted": ["--states=4", "--order=2"]}
-    print_header("dna segment", "Seconds", "Peak MB")
-    for copies in (10, 1):
-        gap = 300_000 * copies
-        text = letters * copies
-        (work / "a.fa").write_text(f">chr1\n{text[:gap]}{'N' * gap}{text[2 * gap :]}\n")
-        for name, flags in runs.items():
-            command = [*GENOHMM, "dna", "segment", work / "a.fa", *flags, "--out", work / "out"]
-            print_row(f"{25 * copies} Mb, {name}", *rounded(process_cost(command)))
-
-
 def rounded(cost) -> tuple[str, str]:
     return f"{cost.seconds:.1f}", f"{cost.megabytes:,.0f}"
 
 
 if __name__ == "__main__":
-    every = {
-        part.__name__: part for part in (genomes, passes, stacked, stacked_chromosome, long_dna)
-    }
+    every = {part.__name__: part for part in (genomes, passes, stacked, stacked_chromosome)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(every)}; by default all")
     for name in parser.parse_args().parts or every:

@@ -31,3 +31,13 @@ def real_data():
 @pytest.fixture(scope="session")
 def chromhmm():
     return shutil.which("ChromHMM") or absent("ChromHMM is not installed")
+
+
+@pytest.fixture
+def tiny_cache(tmp_path_factory, monkeypatch):
+    """The folder of a cache that takes every array, however small."""
+    folder = tmp_path_factory.mktemp("cache")
+    monkeypatch.setenv("GENOHMM_CACHE", str(folder))
+    monkeypatch.setattr("genohmm.cache.MEMORY_BYTES", 0)
+    monkeypatch.setattr("genohmm.cache.PIECE_BYTES", 1 << 16)
+    return folder

@@ -1,10 +1,12 @@
 """Fits that are stopped and resumed, and runs that cannot write."""
 
-import os
 import resource
+import shutil
 import subprocess
 import sys
+import tempfile
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -163,11 +165,43 @@ def test_no_room_to_write_leaves_earlier_results(job, bins, tmp_path):
     assert {k: v for k, v in contents(out).items() if k != CHECKPOINT} == earlier
 
 
-@pytest.mark.skipif(os.geteuid() == 0, reason="root may write anywhere")
-def test_an_unwritable_folder_is_refused(bins, tmp_path, capsys):
-    notes = save(tmp_path / "out", "notes.txt", "mine")
-    notes.parent.chmod(0o500)
-    assert main(["chromatin", "learn", str(bins), "--states=3", f"--out={notes.parent}"]) == 2
-    assert "cannot write results there: Permission denied" in capsys.readouterr().err
-    notes.parent.chmod(0o700)
-    assert contents(notes.parent) == {"notes.txt": b"mine"}
+def test_no_room_for_the_cache_leaves_earlier_results(bins, tmp_path):
+    out = tmp_path / "out"
+    learn = ["chromatin", "learn", str(bins), "--states=3", "--no-report", f"--out={out}"]
+    assert main(learn) == 0
+    earlier = contents(out)
+    cached = "import genohmm.cache; genohmm.cache.MEMORY_BYTES = 0; import genohmm.__main__"
+    done = subprocess.run(
+        [sys.executable, "-B", "-c", cached, *learn],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)),
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 2
+    assert done.stderr.startswith(f"genohmm: error: {out}: cannot keep temporary data there")
+    assert contents(out) == earlier
+
+
+# Root may write anywhere. The first run loads every module, which another user may not reach.
+RUN_AGAIN_UNPRIVILEGED = """
+import os, shutil, sys
+from genohmm.cli.main import main
+assert main(sys.argv[1:]) == 0
+shutil.copytree("out", "earlier")
+os.chmod("out", 0o555)
+if os.geteuid() == 0:
+    os.setuid(65534)
+sys.exit(main([*sys.argv[1:], "--seed=2"]))
+"""
+
+
+def test_an_unwritable_folder_is_refused(bins):
+    with tempfile.TemporaryDirectory() as name:
+        (folder := Path(name)).chmod(0o755)
+        shutil.copytree(bins, folder / "bins")
+        learn = ["chromatin", "learn", "bins", "--states=3", "--no-report", "--out=out"]
+        command = [sys.executable, "-c", RUN_AGAIN_UNPRIVILEGED, *learn]
+        done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+        assert done.returncode == 2
+        assert "out: cannot write results there: Permission denied" in done.stderr
+        assert contents(folder / "out") == contents(folder / "earlier")

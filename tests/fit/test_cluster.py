@@ -1,8 +1,10 @@
 """Shards, here and on two Dask worker processes."""
 
 import os
+import pickle
 import signal
 import socket
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,8 +13,10 @@ from distributed import Client, LocalCluster
 import genohmm as gh
 from binary_files import binary_text, save
 from examples import observe, random_hsmm, random_model
+from genohmm import cache
 from genohmm.cli.main import main
 from genohmm.fit import cluster, shards
+from genohmm.io.sequences import write_fasta
 
 LENGTHS = [3001, 17, 5000, 2500, 1, 4000]
 
@@ -66,6 +70,53 @@ def test_workers_give_the_same_bits_and_get_their_data_once(
     assert len(sent) == 4
 
 
+def cached_example():
+    model, data = example(random_model())
+    return model, replace(data, rows=cache.joined([data.rows]))
+
+
+def test_workers_read_the_cache_themselves(client, small_shards, tiny_cache, monkeypatch):
+    sent, scatter = [], client.scatter
+    monkeypatch.setattr(client, "scatter", lambda x, **kw: sent.extend(x) or scatter(x, **kw))
+    with gh.on_cluster(client):
+        model, data = cached_example()
+        remote = gh.fit_em(model, data, 6, tol=0)
+    assert remote.model == gh.fit_em(model, data, 6, tol=0).model
+    assert len(sent) == 4
+    assert len(pickle.dumps(sent)) < data.rows.nbytes / 20
+    assert not list(tiny_cache.iterdir())
+
+
+def test_workers_that_cannot_see_the_cache_are_sent_the_data(client, small_shards, tiny_cache):
+    with gh.on_cluster(client):
+        model, data = cached_example()
+        next(tiny_cache.iterdir()).unlink()
+        with pytest.warns(gh.InputWarning, match="a worker cannot read .* GENOHMM_CACHE"):
+            remote = gh.fit_em(model, data, 6, tol=0)
+    assert remote.model == gh.fit_em(model, data, 6, tol=0).model
+
+
+def test_workers_segment_dna(client, tiny_cache, tmp_path, monkeypatch):
+    monkeypatch.setattr("genohmm.methods.dna.genome.GROUP_BASES", 1000)
+    model = gh.HMM(
+        [0.5, 0.5], [[0.99, 0.01], [0.02, 0.98]], gh.Markov([[[0.25] * 4], [[0.4, 0.1, 0.1, 0.4]]])
+    )
+    model.save(tmp_path / "model.json")
+    records = ((name, model.simulate(3000, ord(name)).observations) for name in "cab")
+    write_fasta(tmp_path / "g.fa", records)
+    segment = [
+        "dna",
+        "segment",
+        f"{tmp_path}/g.fa",
+        f"--model={tmp_path}/model.json",
+        "--no-report",
+    ]
+    assert main([*segment, f"--out={tmp_path}/a"]) == 0
+    assert main([*segment, f"--out={tmp_path}/b", f"--scheduler={client.scheduler.address}"]) == 0
+    for file in ("segments.bed", "states.tsv", "posterior.bw"):
+        assert (tmp_path / "a" / file).read_bytes() == (tmp_path / "b" / file).read_bytes()
+
+
 def test_learn_on_one_shard(client):
     x, options = observe(random_model(), 2000), {"starts": 2, "max_iter": 5}
     remote = gh.learn(x, 2, gh.Gaussian, client=client, **options)
@@ -105,14 +156,17 @@ def test_a_scheduler_that_does_not_answer(tmp_path, capsys, monkeypatch):
     assert "no Dask scheduler answers" in capsys.readouterr().err
 
 
-def test_a_killed_worker_changes_nothing(client, small_shards):
-    model, data = example(random_model())
+@pytest.mark.parametrize("is_cached", [False, True])
+def test_a_killed_worker_changes_nothing(client, small_shards, tiny_cache, is_cached):
+    client.wait_for_workers(2, timeout=60)
     victims = [next(iter(client.run(os.getpid).values()))]
 
     def kill_one(done, _):
         if done > 0.3 and victims:
             os.kill(victims.pop(), signal.SIGKILL)
 
-    remote = gh.fit_em(model, data, 20, tol=0, client=client, progress=kill_one)
+    with gh.on_cluster(client):
+        model, data = cached_example() if is_cached else example(random_model())
+        remote = gh.fit_em(model, data, 20, tol=0, progress=kill_one)
     assert not victims
     assert remote.model == gh.fit_em(model, data, 20, tol=0).model

@@ -49,6 +49,20 @@ def test_blocks_are_small_where_the_model_forgets():
     assert max(window.data.positions for window in found) <= 1000 + 2 * blocks.FIRST_FLANK
 
 
+@pytest.mark.parametrize("gap", [slice(0, 5000), slice(1500, 9700), slice(7000, None)])
+def test_blocks_stay_small_across_a_long_gap(gap):
+    moves = [[1 - 3e-7, 1e-7, 2e-7], [1e-5, 1 - 2e-5, 1e-5], [1e-7, 1e-7, 1 - 2e-7]]
+    model = gh.HMM([0.2, 0.3, 0.5], moves, gh.Gaussian([0, 1, 2], [1, 1, 1]))
+    x = np.random.default_rng(1).normal(np.repeat([0, 1, 2], 4000))
+    x[gap] = np.nan
+    found = list(blocks.windows(model, model.prepare(x)))
+    assert max(window.data.positions for window in found) <= 2000
+    posterior = np.concatenate([window.solve(blocks.posterior_rows) for window in found])
+    np.testing.assert_allclose(posterior, model.posterior(x, method="log"), rtol=1e-8)
+    total = sum(window.log_likelihood() for window in found)
+    assert total == pytest.approx(model.log_likelihood(x), rel=1e-12)
+
+
 def test_semi_markov_and_viterbi_blocks_are_whole_sequences():
     model = random_hsmm(["tabulated", "unbounded", "geometric"])
     x = observe(model, sum(LENGTHS))
@@ -56,6 +70,18 @@ def test_semi_markov_and_viterbi_blocks_are_whole_sequences():
     np.testing.assert_allclose(found, model.posterior(x, LENGTHS), atol=1e-10)
     path = joined(list(model.viterbi_blocks(x, LENGTHS)), LENGTHS)
     np.testing.assert_array_equal(path, model.viterbi(x, LENGTHS).states)
+
+
+@pytest.mark.parametrize("option", ["labels", "positions"])
+def test_every_decoder_has_blocks_with_labels_and_positions(option):
+    model, places = random_model().replace(labels=[0, 1, 1]), np.arange(sum(LENGTHS))
+    x = observe(model, len(places))
+    given = {option: np.where(places % 50, -1, 1) if option == "labels" else places * 3 // 2}
+    fields = {"posterior": None, "class_posterior": None, "viterbi": 0, "best_labelling": 0}
+    for name, field in fields.items():
+        whole = getattr(model, name)(x, LENGTHS, **given)
+        found = joined(list(getattr(model, f"{name}_blocks")(x, LENGTHS, **given)), LENGTHS)
+        np.testing.assert_allclose(found, whole if field is None else whole[field], atol=1e-10)
 
 
 def test_saved_blocks_load_as_one_array(tmp_path):

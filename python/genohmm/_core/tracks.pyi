@@ -21,7 +21,7 @@ class BigWigWriter:
 
 def bigwig_sizes(path: Path) -> list[tuple[str, int]]: ...
 def bigwig_values(
-    path: Path, chroms: Sequence[str]
+    path: Path, chroms: Sequence[str], start: int, end: int
 ) -> list[tuple[NDArray[np.uint32], NDArray[np.uint32], NDArray[np.float32]]]: ...
 def bed_text(
     chrom: str,

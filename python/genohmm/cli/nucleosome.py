@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from cyclopts import App, Parameter
 
-from genohmm.cli.shared import DEFAULTS, Flag, Shared, example
+from genohmm.cli.shared import DEFAULTS, RESUMABLE, Flag, Resumable, Shared, example
 
 app = App(
     name="nucleosome",
@@ -139,7 +139,7 @@ def predict(
     *,
     covariates: Covariates = (),
     draws: Draws = 200,
-    shared: Shared = DEFAULTS,
+    shared: Resumable = RESUMABLE,
 ) -> None:
     """Predict occupancy from the sequence.
 
@@ -182,7 +182,7 @@ def evaluate(
     emission: Emission = "logistic",
     draws: Draws = 200,
     max_gap: MaxGap = 5_000,
-    shared: Shared = DEFAULTS,
+    shared: Resumable = RESUMABLE,
 ) -> None:
     """Measure accuracy on held-out DNA, beside plain logistic regression and other tools.
 

@@ -9,6 +9,7 @@ from typing import Annotated, ParamSpec, TypeVar
 
 from cyclopts import Parameter, validators
 
+from genohmm import cache
 from genohmm.cli.progress import progress_bar
 from genohmm.report.folder import CHECKPOINT, OutputFolder
 from genohmm.threads import set_threads
@@ -74,7 +75,11 @@ class Shared:
             seed=self.seed,
             report=not self.no_report,
         )
-        with self._writing(folder), progress_bar(hidden=self.quiet) as progress:
+        with (
+            cache.located(folder.location),
+            self._writing(folder),
+            progress_bar(hidden=self.quiet) as progress,
+        ):
             supplied = {"seed": self.seed, "progress": progress}
             kwargs.update({k: v for k, v in supplied.items() if k in parameters})
             result = method(*args, **kwargs)
@@ -112,7 +117,7 @@ class Spread(Shared):
 
 @Parameter(name="*", group="Shared options")
 @dataclass(frozen=True, kw_only=True)
-class Fitting(Spread):
+class Resumable(Shared):
     """The options of a command whose fit may be long.
 
     Parameters
@@ -138,7 +143,13 @@ class Fitting(Spread):
                 folder.clear_killed_runs()
 
 
-DEFAULTS, SPREAD, FITTING = Shared(), Spread(), Fitting()
+@Parameter(name="*", group="Shared options")
+@dataclass(frozen=True, kw_only=True)
+class Fitting(Resumable, Spread):
+    """The options of a command whose fit passes over all its data."""
+
+
+DEFAULTS, SPREAD, RESUMABLE, FITTING = Shared(), Spread(), Resumable(), Fitting()
 
 
 def example(*lines: str) -> str:

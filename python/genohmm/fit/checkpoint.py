@@ -20,6 +20,7 @@ from weakref import WeakKeyDictionary
 import msgspec
 import numpy as np
 
+from genohmm import cache
 from genohmm._core import __version__
 from genohmm.atomic import replacing
 from genohmm.errors import InputError
@@ -182,7 +183,8 @@ def _pieces(value: object) -> Iterator[bytes | memoryview]:
     yield type(value).__name__.encode()
     if isinstance(value, np.ndarray):
         yield f"{value.dtype.str}{value.shape}".encode()
-        yield np.ascontiguousarray(value).data
+        for piece in cache.pieces(np.ascontiguousarray(value)):
+            yield piece.data
     elif isinstance(value, Data):
         if value not in _digests:
             _digests[value] = digest(vars(value))

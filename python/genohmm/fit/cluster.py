@@ -1,18 +1,20 @@
-"""Passes over the data on Dask's workers, which are sent their shards once and keep them."""
+"""Passes over the data on Dask's workers, which load their shards once and keep them."""
 
 import copy
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import warnings
+from collections.abc import Callable, Iterator, Sequence, Sized
 from concurrent.futures import CancelledError
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from functools import reduce
-from itertools import accumulate
+from itertools import accumulate, islice
 from operator import add
 from typing import TYPE_CHECKING, Any, TypeVar
 from weakref import WeakKeyDictionary, WeakSet
 
-from genohmm.errors import InputError
-from genohmm.fit.shards import Shard, shards_of
+from genohmm import cache
+from genohmm.errors import InputError, InputWarning
+from genohmm.fit.shards import Parcel, Shard, shards_of
 from genohmm.model.base import Model
 from genohmm.model.data import Data
 from genohmm.model.emissions.external import CustomEmission
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
 R = TypeVar("R")
 
 ATTEMPTS = 5  # at one pass, while workers keep being lost
+SENT_AT_ONCE = 8
 CONNECT_SECONDS = 10
 # A batch system may take this long to start a worker, or to replace the last one.
 WORKER_SECONDS = 3600
@@ -31,6 +34,7 @@ WORKER_SECONDS = 3600
 class _Cluster:
     def __init__(self, client: Any) -> None:
         self.client = client
+        self.sees_cache = True  # until a worker does not
         self.asked_for: WeakSet[Data] = WeakSet()
         self.held: WeakKeyDictionary[Data, dict[int, Any]] = WeakKeyDictionary()
 
@@ -44,10 +48,7 @@ class _Cluster:
         for _ in range(ATTEMPTS):
             wanted = [index for index in range(len(shards)) if index not in results]
             try:
-                if lost := [i for i in wanted if i not in held or held[i].status != "finished"]:
-                    self.client.wait_for_workers(1, timeout=WORKER_SECONDS)
-                    sent = self.client.scatter([shards[i] for i in lost], hash=False)
-                    held.update(zip(lost, sent, strict=True))
+                self._send(shards, held, wanted)
                 tasks = self.client.map(
                     _Task(job, arguments), [held[i] for i in wanted], pure=False
                 )
@@ -58,9 +59,31 @@ class _Cluster:
                 results |= copy.deepcopy(self.client.gather(done))
             except (CancelledError, KilledWorker, OSError):
                 held.clear()
+            except cache.UnseenError as error:
+                message = (
+                    f"a worker cannot read {error}, so the data are sent over the network; "
+                    "set GENOHMM_CACHE to a folder that all machines share"
+                )
+                warnings.warn(message, InputWarning, stacklevel=1)
+                self.sees_cache = False
+                held.clear()
             if len(results) == len(shards):
                 return [results[index] for index in range(len(shards))]
         raise ConnectionError("the Dask cluster is gone, or keeps losing its workers")
+
+    def _send(self, shards: list[Shard], held: dict[int, Any], wanted: list[int]) -> None:
+        lost = (i for i in wanted if i not in held or held[i].status != "finished")
+        while some := list(islice(lost, SENT_AT_ONCE)):
+            self.client.wait_for_workers(1, timeout=WORKER_SECONDS)
+            parcels = [Parcel(shards[index], self.sees_cache) for index in cache.paged(some)]
+            held.update(zip(some, self.client.scatter(parcels, hash=False), strict=True))
+
+    def stream(
+        self, shards: Iterator[Shard], job: Callable[..., R], *arguments: object
+    ) -> Iterator[R]:
+        """`run` for shards that are needed once, and whose results are large."""
+        while some := list(islice(shards, SENT_AT_ONCE + 2 * len(self.client.nthreads()))):
+            yield from self.run(some, {}, job, *arguments)
 
 
 class _Task:
@@ -69,8 +92,8 @@ class _Task:
     def __init__(self, job: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
         self.job, self.arguments = job, arguments
 
-    def __call__(self, shard: Shard) -> Any:
-        return shard.run(self.job, *self.arguments)
+    def __call__(self, parcel: Parcel) -> Any:
+        return parcel.open().run(self.job, *self.arguments)
 
 
 _cluster: ContextVar[_Cluster | None] = ContextVar("cluster", default=None)
@@ -93,7 +116,8 @@ def on_cluster(client: "Client | str | None", data: Data | None = None) -> Itera
         cluster.asked_for.add(data)
     token = _cluster.set(cluster)
     try:
-        yield
+        with nullcontext() if client is None else cache.visible():
+            yield
     finally:
         _cluster.reset(token)
 
@@ -122,10 +146,11 @@ def total(job: Callable[..., R], model: Model, data: Data, *arguments: object) -
     return reduce(add, (shard.run(job, model, *arguments) for shard in shards))
 
 
-def each_batch(job: Callable[..., R], model: Model, batches: Sequence[list[Any]]) -> Iterable[R]:
-    """`job(model, sequences)` for each list of sequences, here or on the cluster."""
-    firsts = accumulate(map(len, batches), initial=0)
-    shards, cluster = list(map(Shard, batches, firsts)), _cluster.get()
-    if cluster:
-        return cluster.run(shards, {}, job, model)
-    return (shard.run(job, model) for shard in shards)
+def each_batch(
+    job: Callable[..., R], model: Model, batches: Sequence[Sized], *arguments: object
+) -> Iterator[R]:
+    """`job(model, batch, *arguments)` for each batch of sequences, here or on the cluster."""
+    shards = map(Shard, batches, accumulate(map(len, batches), initial=0))
+    if cluster := _cluster.get():
+        return cluster.stream(shards, job, model, *arguments)
+    return (shard.run(job, model, *arguments) for shard in shards)

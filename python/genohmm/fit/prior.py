@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from genohmm import cache
 from genohmm.errors import InputError
+from genohmm.fit.shards import shards_of
 from genohmm.model.base import Model
 from genohmm.model.checks import Domain, Floats, parameter
 from genohmm.model.data import Data
@@ -51,10 +53,14 @@ def refit(emission: Emission, statistics: Floats) -> Emission:
 
 def pooled(emission: Emission, data: Data) -> Emission:
     """One state that fits all the data, starting from the first of `emission`."""
-    emission, everything = emission.select([0]), np.zeros(data.positions, dtype=np.int32)
+    emission = emission.select([0])
     # Some families only take a step towards their best parameters.
     for _ in range(1 if has_probabilities(emission) else 4):
-        emission = refit(emission, emission.native.tally([(data, everything, [0])]))
+        tallies = [
+            emission.native.tally([(shard.data, np.zeros(shard.data.positions, np.int32), [0])])
+            for shard in cache.paged(shards_of(data))
+        ]
+        emission = refit(emission, np.sum(tallies, axis=0))
     return emission
 
 

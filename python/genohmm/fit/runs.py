@@ -10,6 +10,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from genohmm import cache
 from genohmm._core import engine
 from genohmm.model.base import Model
 from genohmm.model.data import Data
@@ -79,9 +80,12 @@ def _find_runs(data: Data) -> Runs | None:
         codes.append(chunk[places])
         gaps.append((np.diff(places, append=len(chunk)) - 1).astype(np.uint8))
         lengths += np.diff(places.searchsorted(ends - first), prepend=0)
-    between = Gaps(np.arange(1, LONGEST_GAP + 1, dtype=np.uint64), np.concatenate(gaps))
+    kept, steps = np.concatenate(codes), np.concatenate(gaps)
+    if cache.holds(data.codes):
+        kept, steps = cache.keep(kept), cache.keep(steps)
+    between = Gaps(np.arange(1, LONGEST_GAP + 1, dtype=np.uint64), steps)
     return Runs(
-        replace(data, codes=np.concatenate(codes), lengths=lengths, gaps=between),
+        replace(data, codes=kept, lengths=lengths, gaps=between),
         between,
         replace(
             data, rows=data.rows[common : common + 1], codes=None, lengths=np.ones(1, np.int64)

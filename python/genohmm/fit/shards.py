@@ -3,12 +3,16 @@
 Shards' results are added in order, wherever they were made, so a cluster changes no bit of a fit.
 """
 
+import io
 import pickle
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 from weakref import WeakKeyDictionary
 
+import numpy as np
+
+from genohmm import cache
 from genohmm.errors import ImpossibleDataError
 from genohmm.model.base import Model
 from genohmm.model.data import Data
@@ -30,14 +34,38 @@ class Shard:
         except ImpossibleDataError as error:
             sequence = self.first_sequence + error.sequence
             raise error.moved(sequence, error.position) from None
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        # Dask would leave the arrays in its message, where they need not be aligned.
-        return _unpacked, (pickle.dumps(self.data), self.first_sequence)
+        finally:
+            cache.release()
 
 
-def _unpacked(data: bytes, first_sequence: int) -> Shard:
-    return Shard(pickle.loads(data), first_sequence)
+class Parcel:
+    """A shard on its way to a worker, which opens it when it first needs it, and then keeps it.
+
+    With `by_reference`, the worker reads the arrays that lie in the cache from there.
+    """
+
+    def __init__(self, shard: Shard, by_reference: bool) -> None:
+        # Pickled here, since Dask would leave arrays in its message, where they may be unaligned.
+        stream = io.BytesIO()
+        (_Referring if by_reference else pickle.Pickler)(stream).dump(shard)
+        self._contents: Any = stream.getvalue()
+
+    def open(self) -> Shard:
+        if isinstance(contents := self._contents, bytes):
+            self._contents = contents = pickle.loads(contents)
+        return cast(Shard, contents)
+
+    def __getstate__(self) -> dict[str, bytes]:
+        """Dask may move a parcel that is already open."""
+        contents = self._contents
+        return {"_contents": contents if isinstance(contents, bytes) else pickle.dumps(contents)}
+
+
+class _Referring(pickle.Pickler):
+    def reducer_override(self, value: object) -> Any:
+        if isinstance(value, np.ndarray) and (reference := cache.Reference.to(value)):
+            return cache.Reference.load, (reference,)
+        return NotImplemented
 
 
 _cut: WeakKeyDictionary[Data, list[Shard]] = WeakKeyDictionary()

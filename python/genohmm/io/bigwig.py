@@ -1,18 +1,22 @@
 """bigWig files, written from blocks and read a chromosome at a time."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from genohmm import cache
 from genohmm._core import tracks
 from genohmm.errors import InputError
 
 _MAGIC = (b"\x26\xfc\x8f\x88", b"\x88\x8f\xfc\x26")
 _BLOCK_VALUES = 1 << 18
+_BLOCK_BASES = 1 << 22
+_FARTHEST = 2**32 - 1
 
 
 class BigWigWriter:
@@ -61,6 +65,22 @@ class Intervals(NamedTuple):
     end: NDArray[np.uint32]
     value: NDArray[np.float32]
 
+    def rows(self, which: slice) -> Self:
+        return type(self)(self.start[which], self.end[which], self.value[which])
+
+    def kept(self) -> Self:
+        """The same, in the cache."""
+        return type(self)(cache.keep(self.start), cache.keep(self.end), cache.keep(self.value))
+
+    @classmethod
+    def joined(cls, parts: Iterable[Self]) -> Self:
+        """At least one part, end to end, and in the cache if they are long."""
+        spools = [cache.Spool() for _ in cls._fields]
+        for part in parts:
+            for spool, column in zip(spools, part, strict=True):
+                spool.append(column)
+        return cls(*(spool.array() for spool in spools))
+
 
 def is_bigwig(path: str | os.PathLike[str]) -> bool:
     """Whatever its suffix."""
@@ -75,6 +95,14 @@ def bigwig_sizes(path: str | os.PathLike[str]) -> dict[str, int]:
     return dict(sorted(tracks.bigwig_sizes(Path(path))))
 
 
-def read_bigwig(path: str | os.PathLike[str], chroms: Sequence[str]) -> list[Intervals]:
-    """The values on each of `chroms`, without NaN."""
-    return [Intervals(*columns) for columns in tracks.bigwig_values(Path(path), chroms)]
+def read_bigwig(
+    path: str | os.PathLike[str], chroms: Sequence[str], start: int = 0, end: int = _FARTHEST
+) -> list[Intervals]:
+    """The values on each of `chroms`, without NaN, and cut to the bases from `start` to `end`."""
+    return [Intervals(*columns) for columns in tracks.bigwig_values(Path(path), chroms, start, end)]
+
+
+def cached_chromosome(path: str | os.PathLike[str], chrom: str, size: int) -> Intervals:
+    """One chromosome's values, which take little memory however many there are."""
+    edges = [0, *range(_BLOCK_BASES, size, _BLOCK_BASES), _FARTHEST]
+    return Intervals.joined(read_bigwig(path, [chrom], *span)[0] for span in pairwise(edges))

@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
@@ -12,6 +12,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from genohmm import cache
 from genohmm._core import marks as native
 from genohmm.errors import InputError, InputWarning
 from genohmm.io.bin_tables import MISSING
@@ -19,8 +20,10 @@ from genohmm.io.chromosomes import shared_chromosomes, some
 from genohmm.model.data import Array, Coded
 from genohmm.model.emissions.exposed import MISSING_COUNT
 from genohmm.model.marks import CodedMarks
+from genohmm.threads import get_threads
 
 NO_COUNTS = "a model of counts needs the counts; `chromatin binarize --counts` keeps them"
+_FILES_A_THREAD = 8
 
 
 @dataclass(frozen=True)
@@ -167,7 +170,7 @@ def read_binary(
     paths = _find(Path(source)) if isinstance(source, str | os.PathLike) else list(source)
     parts: dict[tuple[str, str], MarkedChromosome] = {}
     spelling: dict[str, str] = {}
-    for path, contents in zip(paths, native.read_binary_files(paths), strict=True):
+    for path, contents in zip(paths, _read_in_turns(paths), strict=True):
         cell, chrom, marks, codes, rows = contents
         name, count = Counter(mark.casefold() for mark in marks).most_common(1)[0]
         if count > 1:
@@ -187,6 +190,15 @@ def read_binary(
     return data.with_marks(list(spelling.values()))
 
 
+def _read_in_turns(paths: list[Path]) -> Iterator[tuple[str, str, list[str], Array, Array]]:
+    at_once = _FILES_A_THREAD * get_threads()
+    for first in range(0, len(paths), at_once):
+        for cell, chrom, marks, codes, rows in native.read_binary_files(
+            paths[first : first + at_once]
+        ):
+            yield cell, chrom, marks, cache.keep(codes), cache.keep(rows)
+
+
 def counts_name(cell: str, chrom: str) -> str:
     """Of the file that holds a `MarkedChromosome`'s counts."""
     return f"{cell}_{chrom}_counts.npy"
@@ -200,7 +212,7 @@ def _with_counts(part: MarkedChromosome, folder: Path) -> MarkedChromosome:
         raise InputError.at(path, f"the counts cannot be read: {error}") from None
     if counts.dtype != np.int32 or counts.shape != (len(part.bins), len(part.marks)):
         raise InputError.at(path, f"these are not the counts of {part}")
-    return replace(part, counts=np.array(counts))
+    return replace(part, counts=cache.keep(np.array(counts)))
 
 
 def _find(source: Path) -> list[Path]:

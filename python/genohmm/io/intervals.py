@@ -1,7 +1,7 @@
 """BED intervals and chromosome sizes. Intervals are 0-based and half-open."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import polars as pl
@@ -95,11 +95,22 @@ def read_sizes(path: str | os.PathLike[str]) -> dict[str, int]:
     return dict(table.select("chrom", "length").rows())
 
 
-def write_bed(path: str | os.PathLike[str], intervals: pl.DataFrame) -> None:
+def write_bed(
+    path: str | os.PathLike[str], intervals: pl.DataFrame | Iterable[pl.DataFrame]
+) -> None:
     """Write six-column BED, sorted by chromosome name and position.
 
-    `name`, `score` (a whole number up to 1,000) and `strand` may be absent.
+    `name`, `score` (a whole number up to 1,000) and `strand` may be absent. Blocks of rows must
+    come in order.
     """
+    with Path(path).open("wb") as file:
+        for block in [intervals] if isinstance(intervals, pl.DataFrame) else intervals:
+            _bed_rows(block).write_csv(
+                file, separator="\t", include_header=False, quote_style="never"
+            )
+
+
+def _bed_rows(intervals: pl.DataFrame) -> pl.DataFrame:
     defaults = {"name": ".", "score": 0, "strand": "."}
     rest = (
         (pl.col(name).fill_null(value) if name in intervals.columns else pl.lit(value)).alias(name)
@@ -108,6 +119,4 @@ def write_bed(path: str | os.PathLike[str], intervals: pl.DataFrame) -> None:
     rows = intervals.select(pl.col("chrom").cast(pl.String), "start", "end", *rest).with_columns(
         pl.col("chrom", "name").cast(pl.String).str.replace_all(r"[\t\r\n]", " ")
     )
-    rows.sort("chrom", "start", "end", maintain_order=True).write_csv(
-        Path(path), separator="\t", include_header=False, quote_style="never"
-    )
+    return rows.sort("chrom", "start", "end", maintain_order=True)

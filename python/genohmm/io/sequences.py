@@ -6,12 +6,14 @@ import re
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from genohmm import cache
 from genohmm._core import sequences as core
 from genohmm.errors import InputError
 
@@ -22,6 +24,7 @@ SequenceFormat = Literal["fasta", "genbank", "embl"]
 MISSING = -1
 _LETTERS = np.frombuffer(b"ACGTN", dtype=np.uint8)
 _FASTA_WIDTH = 70
+_FASTA_BLOCK = _FASTA_WIDTH << 16
 # Prokka runs a long name into the length. An assembler's name repeats it, which shows the border.
 _FUSED_LOCUS = re.compile(r"^LOCUS +(\S*_length_(\d+)_\S*)\2 bp .*")
 _SIGNATURES: dict[SequenceFormat, bytes] = {
@@ -48,6 +51,11 @@ class Record:
     name: str
     symbols: Symbols
     features: tuple[Feature, ...] = ()
+
+    @property
+    def has_bases(self) -> bool:
+        """Whether it has an a, c, g or t."""
+        return any(piece.max() != MISSING for piece in cache.pieces(self.symbols))
 
 
 def encode(sequence: str | bytes) -> Symbols:
@@ -95,9 +103,16 @@ class SequenceFile:
 
     def _fasta_records(self) -> Iterator[Record]:
         while batch := self._file.read_fasta():
+            if (more := self._file.read_more()) is not None:
+                header, symbols = batch.pop()
+                batch.append((header, cache.joined(chain([symbols, more], self._rest_of_record()))))
             for header, symbols in batch:
                 words = (header or "").split(maxsplit=1)
                 yield Record(words[0] if words else self._bare_name(), symbols)
+
+    def _rest_of_record(self) -> Iterator[Symbols]:
+        while (more := self._file.read_more()) is not None:
+            yield more
 
     def _bare_name(self) -> str:
         return "_".join(Path(self.path.name.removesuffix(".gz")).stem.split())
@@ -155,7 +170,7 @@ def read_records(files: SequencePaths) -> Iterator[Record]:
                 cause = f"a record named {record.name} is already in {origins[record.name]}"
                 raise InputError.at(path, f"{cause}; each needs its own name")
             origins[record.name] = path
-            has_bases = has_bases or record.symbols.max(initial=MISSING) != MISSING
+            has_bases = has_bases or record.has_bases
             yield record
         if not has_bases:
             raise InputError.at(path, "it has no a, c, g or t: its records are empty or all N")
@@ -168,10 +183,13 @@ def read_genome(files: SequencePaths) -> list[Record]:
 
 def write_fasta(path: Path, entries: Iterable[tuple[str, Symbols]]) -> None:
     """Write each header, without its `>`, and its symbols."""
-    with path.open("w", encoding="utf-8", newline="\n") as file:
+    with path.open("wb") as file:
         for header, symbols in entries:
-            lines = re.findall(f".{{1,{_FASTA_WIDTH}}}", decode(symbols))
-            file.write("\n".join([f">{header}", *lines, ""]))
+            file.write(f">{header}\n".encode())
+            for first in range(0, len(symbols), _FASTA_BLOCK):
+                letters = _LETTERS[symbols[first : first + _FASTA_BLOCK]]
+                line_ends = np.arange(_FASTA_WIDTH, len(letters), _FASTA_WIDTH)
+                file.write(np.insert(letters, line_ends, ord("\n")).tobytes() + b"\n")
 
 
 class _Bytes(io.RawIOBase):

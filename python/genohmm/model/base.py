@@ -267,25 +267,59 @@ class Model(Immutable, ABC):
         return column_of
 
     def posterior_blocks(
-        self, x: Any, lengths: ArrayLike | None = None, *, states: Sequence[int] | None = None
+        self,
+        x: Any,
+        lengths: ArrayLike | None = None,
+        *,
+        states: Sequence[int] | None = None,
+        labels: Any = None,
+        positions: Any = None,
     ) -> "Iterator[Block]":
         """`posterior`, as a `Block` at a time, in order and in bounded memory."""
         from genohmm.model.blocks import blocks, posterior_rows
 
         job = partial(posterior_rows, column_of=self._column_of(states))
-        return blocks(self, self.prepare(x, lengths), job)
+        return blocks(self, self.prepare(x, lengths, labels, positions), job)
 
-    def decode_blocks(self, x: Any, lengths: ArrayLike | None = None) -> "Iterator[Block]":
+    def class_posterior_blocks(
+        self, x: Any, lengths: ArrayLike | None = None, *, labels: Any = None, positions: Any = None
+    ) -> "Iterator[Block]":
+        """`class_posterior` in blocks."""
+        from genohmm.model.blocks import blocks, posterior_rows
+
+        job = partial(posterior_rows, column_of=self.classes)
+        return blocks(self, self.prepare(x, lengths, labels, positions), job)
+
+    def decode_blocks(
+        self, x: Any, lengths: ArrayLike | None = None, *, labels: Any = None, positions: Any = None
+    ) -> "Iterator[Block]":
         """`decode` in blocks, whose values have the fields "state" and "probability"."""
         from genohmm.model.blocks import blocks, decoded_rows
 
-        return blocks(self, self.prepare(x, lengths), decoded_rows)
+        return blocks(self, self.prepare(x, lengths, labels, positions), decoded_rows)
 
-    def viterbi_blocks(self, x: Any, lengths: ArrayLike | None = None) -> "Iterator[Block]":
+    def viterbi_blocks(
+        self, x: Any, lengths: ArrayLike | None = None, *, labels: Any = None, positions: Any = None
+    ) -> "Iterator[Block]":
         """The states of `viterbi`, a sequence at a time."""
         from genohmm.model.blocks import blocks, viterbi_rows
 
-        return blocks(self, self.prepare(x, lengths), viterbi_rows, cut=False)
+        return blocks(self, self.prepare(x, lengths, labels, positions), viterbi_rows, cut=False)
+
+    def best_labelling_blocks(
+        self,
+        x: Any,
+        lengths: ArrayLike | None = None,
+        *,
+        n: int = 1,
+        labels: Any = None,
+        positions: Any = None,
+    ) -> "Iterator[Block]":
+        """The labels of `best_labelling`, a sequence at a time."""
+        from genohmm.model.blocks import blocks, labelling_rows
+
+        job = partial(labelling_rows, n=n)
+        return blocks(self, self.prepare(x, lengths, labels, positions), job, cut=False)
 
     def class_posterior(
         self,

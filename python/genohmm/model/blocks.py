@@ -2,27 +2,34 @@
 
 A block within a sequence is worked out with a flank on each side. The flank grows until the state
 at its one end provably says nothing of that at its other, so all that lies beyond changes the block
-by no more than rounding. A model that never forgets gets the whole sequence as its flank.
+by no more than rounding. Where no short flank will do, as in a long gap of an assembly, blocks
+relay their forward and backward vectors instead. That needs every transition to be possible; with
+other models, the flank grows on, up to the whole sequence.
 """
 
+import math
 import os
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
+from genohmm import cache
 from genohmm.atomic import replacing
 from genohmm.errors import ImpossibleDataError
 from genohmm.model.base import Model
 from genohmm.model.data import Array, Data
-from genohmm.model.emissions.external import CustomEmission
+from genohmm.model.emissions.external import CustomEmission, Precomputed
 
 BLOCK_VALUES = 1 << 23  # positions times states
 FIRST_FLANK, FLANK_GROWTH = 256, 4
 TOLERANCE = 1e-12  # relative, since a rare state may be needed later
 # Smaller probabilities may agree only because they underflow.
 LEAST_TRUSTED = 1e-250
+# With no transition below this, a relayed state that underflows can never matter again.
+LEAST_RELAYED_TRANSITION = 1e-100
 
 
 class Block(NamedTuple):
@@ -49,13 +56,24 @@ class Window:
             position = error.position + self.start - (self.block.start if self.block else 0)
             raise error.moved(self.sequence + error.sequence, position) from None
 
+    def log_likelihood(self) -> float:
+        """Of the positions between the flanks, given all before them."""
+        if self.block is None:
+            return self.model.log_likelihood(self.data)
+        before, through = (
+            self.model.log_likelihood(self.data.stretch(0, stop)) if stop else 0.0
+            for stop in (self.block.start, self.block.stop)
+        )
+        return through - before
+
 
 def windows(model: Model, data: Data, cut: bool = True) -> Iterator[Window]:
     """In order, covering each position once. Without `cut`, sequences stay whole."""
     size = BLOCK_VALUES // model.n_states
     # A semi-Markov state has an age too, and a custom density may depend on its neighbours.
     cut = cut and not model.durations and not isinstance(model.emission, CustomEmission)
-    for first, group in data.groups(size):
+    cut = cut and data.labels is None and data.gaps is None
+    for first, group in cache.paged(data.groups(size)):
         # Only a group's last sequence can be long.
         length = int(group.lengths[-1])
         if not cut or length <= size:
@@ -65,7 +83,7 @@ def windows(model: Model, data: Data, cut: bool = True) -> Iterator[Window]:
         if before:
             yield Window(model, group.head(len(group.lengths) - 1), first)
         long = group.stretch(before, group.positions)
-        yield from _cut(model, long, first + len(group.lengths) - 1, size)
+        yield from cache.paged(_cut(model, long, first + len(group.lengths) - 1, size))
 
 
 def posterior_rows(model: Model, data: Data, column_of: list[int] | None = None) -> Array:
@@ -82,6 +100,11 @@ def decoded_rows(model: Model, data: Data) -> Array:
 
 def viterbi_rows(model: Model, data: Data) -> Array:
     return model.problem(data).viterbi()[0]
+
+
+def labelling_rows(model: Model, data: Data, n: int) -> Array:
+    labels: Array = model.best_labelling(replace(data, is_list=False), n=n).labels
+    return labels
 
 
 def blocks(
@@ -109,30 +132,70 @@ def save_blocks(path: str | os.PathLike[str], parts: Iterable[Block]) -> None:
 
 
 def _cut(model: Model, data: Data, sequence: int, size: int) -> Iterator[Window]:
-    anywhere = model.replace(start=np.full(model.n_states, 1 / model.n_states))
-    start, left = 0, 0
+    anywhere = _from_anywhere(model)
+    can_relay = model.transitions.min() >= LEAST_RELAYED_TRANSITION
+    longest = max(size // 2, FIRST_FLANK) if can_relay else math.inf
+    left = start = stop = 0
     while start < data.positions:
-        stop = min(start + size, data.positions)
-        right = _reach(model, data, stop, data.positions)
+        stop = min(stop + size, data.positions)
+        right = _reach(model, data, stop, data.positions, longest)
         # What a long flank costs is paid once, if it is part of the block.
-        if right == data.positions:
-            stop = right
-        block = slice(start - left, stop - left)
-        yield Window(anywhere if left else model, data.stretch(left, right), sequence, start, block)
-        if stop < data.positions:
-            left = _reach(model, data, stop, 0)
-        start = stop
+        stop = data.positions if right == data.positions else stop
+        next_left = stop if right in (None, stop) else _reach(model, data, stop, 0, longest)
+        if right is None or next_left is None:
+            continue
+        block, own = slice(start - left, stop - left), data.stretch(left, right)
+        window = Window(anywhere if left else model, own, sequence, start, block)
+        yield from (
+            _relayed(window, block, size) if can_relay and stop - start >= 2 * size else [window]
+        )
+        left, start = next_left, stop
 
 
-def _reach(model: Model, data: Data, edge: int, limit: int) -> int:
-    """The far end of a flank from `edge` towards `limit`."""
+def _relayed(whole: Window, block: slice, size: int) -> Iterator[Window]:
+    """Each starts as the one before it ends, and has a last position that stands for all after."""
+    edges = [*range(block.start, block.stop, size), block.stop]
+    spans = list(pairwise([0, *edges[1:-1], whole.data.positions]))
+    emission, plain = whole.model.emission, whole.model.replace(emission=Precomputed())
+
+    def piece(index: int, model: Model, *future: Array) -> Window:
+        first, stop = spans[index]
+        own = whole.data.stretch(first, stop)
+        densities = own.rows if isinstance(emission, Precomputed) else emission.log_densities(own)
+        data = model.prepare(np.vstack([densities, *future]))
+        start = whole.start + edges[index] - edges[0]
+        inner = slice(edges[index] - first, edges[index + 1] - first)
+        return Window(model, data, whole.sequence, start, inner)
+
+    futures: list[list[Array]] = [[] for _ in spans]
+    for index in cache.paged(range(len(spans) - 1, 0, -1)):
+        likelihoods = (
+            piece(index, _from_anywhere(plain), *futures[index]).solve(posterior_rows)[0].copy()
+        )
+        with np.errstate(divide="ignore"):
+            futures[index - 1].append(np.log(likelihoods))
+    for index, future in enumerate(futures):
+        yield piece(index, plain, *future)
+        if future:
+            following = piece(index, plain).solve(posterior_rows)[-1] @ plain.transitions
+            plain = plain.replace(start=following)
+
+
+def _from_anywhere(model: Model) -> Model:
+    return model.replace(start=np.full(model.n_states, 1 / model.n_states))
+
+
+def _reach(model: Model, data: Data, edge: int, limit: int, longest: float) -> int | None:
+    """The far end of a flank from `edge` towards `limit`, unless it would be too long."""
     flank = FIRST_FLANK
-    while flank < abs(limit - edge):
+    while flank <= longest:
+        if flank >= abs(limit - edge):
+            return limit
         end = edge + flank if limit > edge else edge - flank
         if _forgets(model, data.stretch(*sorted((edge, end)))):
             return end
         flank *= FLANK_GROWTH
-    return limit
+    return None
 
 
 def _forgets(model: Model, flank: Data) -> bool:

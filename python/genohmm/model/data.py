@@ -3,11 +3,13 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from genohmm import cache
 from genohmm._core import engine
 from genohmm.errors import InputError
 from genohmm.model.checks import first_index
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
 Array: TypeAlias = NDArray[Any]
 
 MAX_COUNT = 2**31 - 1
+_LONG_WINDOW = 200  # positions; from here on, a slice for each is quicker than an index
 
 
 @dataclass(frozen=True)
@@ -98,32 +101,35 @@ class Data:
 
     def windows(self, starts: Array, lengths: Array) -> Self:
         """Stretches of the positions, each a sequence of its own."""
+        if lengths.sum() > _LONG_WINDOW * len(lengths):
+            return self._at(lambda values: _slices(values, starts, lengths), lengths)
         index = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
         index += np.arange(len(index))
-        return self._at(index, lengths)
+        return self._at(itemgetter(index), lengths)
 
     def stretch(self, start: int, stop: int) -> Self:
         """A view of some positions, as one sequence."""
-        return self._at(slice(start, stop), np.array([stop - start]))
+        return self._at(itemgetter(slice(start, stop)), np.array([stop - start]))
 
     def head(self, sequences: int) -> Self:
         """A view of the first sequences."""
-        return self._at(slice(self.lengths[:sequences].sum()), self.lengths[:sequences])
+        return self._at(itemgetter(slice(self.lengths[:sequences].sum())), self.lengths[:sequences])
 
     def groups(self, positions: int) -> Iterator[tuple[int, Self]]:
         """Views of whole sequences, about so many positions each, with the number of the first."""
         starts = np.cumsum(self.lengths) - self.lengths
         firsts = np.flatnonzero(np.diff(starts // positions, prepend=-1)).tolist()
         for first, lengths in zip(firsts, np.split(self.lengths, firsts[1:]), strict=True):
-            yield first, self._at(slice(starts[first], starts[first] + lengths.sum()), lengths)
+            own = slice(starts[first], starts[first] + lengths.sum())
+            yield first, self._at(itemgetter(own), lengths)
 
-    def _at(self, index: Array | slice, lengths: Array) -> Self:
+    def _at(self, take: Callable[[Array], Array], lengths: Array) -> Self:
         return replace(
             self,
-            rows=self.rows[index] if self.codes is None else self.rows,
-            codes=None if self.codes is None else self.codes[index],
-            labels=None if self.labels is None else self.labels[index],
-            gaps=self.gaps and replace(self.gaps, codes=self.gaps.codes[index]),
+            rows=take(self.rows) if self.codes is None else self.rows,
+            codes=None if self.codes is None else take(self.codes),
+            labels=None if self.labels is None else take(self.labels),
+            gaps=self.gaps and replace(self.gaps, codes=take(self.gaps.codes)),
             lengths=lengths.astype(np.int64),
             is_list=True,
         )
@@ -192,18 +198,23 @@ class Sequences(NamedTuple):
     def compressed(self, convert: "Callable[[Sequences], Array]") -> tuple[Array, Array | None]:
         """The distinct rows that `convert` gives and each position's code, where that pays."""
         coded = [part for part in self.parts if isinstance(part, Coded)]
+        is_cached = any(cache.holds(p.codes if isinstance(p, Coded) else p) for p in self.parts)
         if len(coded) < len(self.parts):
+            if is_cached and sum(getattr(p, "nbytes", 0) for p in self.parts) > cache.MEMORY_BYTES:
+                return cache.joined(convert(Sequences.of([part])) for part in self.parts), None
             rows = convert(self)
             return _distinct(rows, most=max(256, len(rows) // 4))
         dictionaries = Sequences.of([part.rows for part in coded])
         rows, numbers = _distinct(convert(dictionaries), most=MAX_COUNT)
         assert numbers is not None
         new_codes = np.split(numbers, np.cumsum(dictionaries.lengths)[:-1])
-        codes = np.empty(self.lengths.sum(), numbers.dtype)
-        views = np.split(codes, np.cumsum([len(part) for part in coded])[:-1])
-        for view, new, part in zip(views, new_codes, coded, strict=True):
-            view[:] = new[_checked_codes(part)]
-        return rows, codes
+        codes = (new[_checked_codes(part)] for new, part in zip(new_codes, coded, strict=True))
+        return rows, cache.joined(codes) if is_cached else np.concatenate(list(codes))
+
+
+def _slices(values: Array, starts: Array, lengths: Array) -> Array:
+    parts = [values[start : start + length] for start, length in zip(starts, lengths, strict=True)]
+    return cache.joined(parts) if cache.holds(values) else np.concatenate(parts)
 
 
 def _distinct(rows: Array, most: int) -> tuple[Array, Array | None]:

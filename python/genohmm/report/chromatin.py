@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from genohmm import cache
 from genohmm._core import tracks
 from genohmm.io.bigwig import BigWigWriter
 from genohmm.io.chromhmm_model import (
@@ -100,7 +101,7 @@ def _write_fit(folder: OutputFolder, result: LearnedStates) -> None:
 def _write_segments(path: Path, result: Segmentation, cell: str) -> None:
     names = [" ".join(name.split()) for name in result.names]
     with path.open("wb") as file:
-        for part in result.of_cell(cell):
+        for part in cache.paged(result.of_cell(cell)):
             scores = np.rint(1000 * part.probability).astype(np.uint16)
             file.write(tracks.bed_text(part.source.chrom, part.borders, part.states, scores, names))
 
@@ -114,7 +115,7 @@ def _write_posteriors(folder: OutputFolder, result: Segmentation, cell: str) -> 
         with ExitStack() as stack:
             paths = (folder.path(f"posterior.{cell}_{result.names[s]}.bw") for s in states)
             writers = [stack.enter_context(BigWigWriter(path, sizes)) for path in paths]
-            for part in parts:
+            for part in cache.paged(parts):
                 for block in result.model.posterior_blocks(part.source.observations, states=states):
                     start, step = block.start * result.bin_size, result.bin_size
                     for writer, column in zip(writers, block.values.T, strict=True):

@@ -1,11 +1,13 @@
 """The files of `dna segment`."""
 
-import numpy as np
+from itertools import pairwise
+
 import polars as pl
 
+from genohmm import cache
 from genohmm.io.bigwig import BigWigWriter
 from genohmm.io.gff import write_gff
-from genohmm.io.intervals import write_bed
+from genohmm.io.intervals import POSTERIOR_SCORE, write_bed
 from genohmm.io.sequences import write_fasta
 from genohmm.io.tables import write_table
 from genohmm.methods.dna.segmentation import Segmentation
@@ -16,10 +18,10 @@ def write_segmentation(result: Segmentation, folder: OutputFolder) -> str:
     """Write segments, regions, posteriors, the model and the report."""
     model = result.model
     model.save(folder.path("model.json"))
-    segments = result.segments.with_columns(
-        name="state",
-        score=(1000 * pl.col("posterior")).round().cast(pl.Int64),
-        strand=pl.col("state").str.extract(r"([-+])$"),
+    strand = pl.col("state").str.extract(r"([-+])$")
+    segments = (
+        table.with_columns(POSTERIOR_SCORE, name="state", strand=strand)
+        for table in result.path.tables()
     )
     write_bed(folder.path("segments.bed"), segments)
     write_table(folder.path("states.tsv"), result.states)
@@ -62,16 +64,20 @@ def _write_regions(result: Segmentation, folder: OutputFolder) -> None:
     header = "{ID} {chrom}:{start}-{end} score={score} gc={gc}".format_map
     spans = zip(named.iter_rows(named=True), *result.genome.positions(regions), strict=True)
     entries = ((header(row), result.genome.symbols[start:end]) for row, start, end in spans)
-    write_fasta(folder.path("regions.fasta"), entries)
+    write_fasta(folder.path("regions.fasta"), cache.paged(entries))
 
 
 def _write_posteriors(result: Segmentation, folder: OutputFolder) -> None:
     genome = result.genome
     tracks = {f"posterior.{name}.bw": [state] for state, name in enumerate(result.states["state"])}
     tracks["posterior.bw"] = result.model.metadata["atypical_states"]
-    record_ends = np.cumsum(-(-genome.lengths // result.bin_size))
     for name, states in tracks.items():
-        values = result.posterior[:, states].sum(axis=1).round(2)
         with BigWigWriter(folder.path(name), genome.sizes) as track:
-            for chrom, bins in zip(genome.names, np.split(values, record_ends[:-1]), strict=True):
-                track.add_bins(chrom, bins, step=result.bin_size)
+            for chrom, (first, stop) in zip(
+                genome.names, pairwise(result.tiles.firsts), strict=True
+            ):
+                start = 0
+                for piece in cache.pieces(result.posterior[first:stop]):
+                    values = piece[:, states].sum(axis=1).round(2)
+                    track.add_bins(chrom, values, start=start, step=result.bin_size)
+                    start += len(piece) * result.bin_size

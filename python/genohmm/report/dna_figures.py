@@ -1,5 +1,7 @@
 """The figures of `dna segment`."""
 
+from itertools import pairwise
+
 import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
@@ -7,6 +9,7 @@ from matplotlib.colors import to_hex, to_rgb
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
+from genohmm import cache
 from genohmm.methods.dna.segmentation import Segmentation
 from genohmm.report.model_figures import trace_panels
 from genohmm.report.style import INK, MUTED, PALETTE, WIDTH, styled
@@ -16,6 +19,7 @@ _MIN_GC_WINDOW = 200
 _GREYS = ["#c3cad1", "#9aa5b1", "#c9c2b4"]
 _RANKS_LABELLED = 10
 _BORDERS_DRAWN = 200
+_REGIONS_DRAWN = 2000
 _GENES_NAMED = 45
 
 
@@ -67,11 +71,12 @@ def region_figure(result: Segmentation, index: int) -> Figure:
 def lengths_figure(result: Segmentation) -> Figure:
     figure = Figure(figsize=(WIDTH, 2.6))
     axes = figure.subplots()
-    lengths = (result.segments["end"] - result.segments["start"]).to_numpy()
+    lengths = result.segment_lengths["length"].to_numpy()
     edges = np.geomspace(lengths.min(), lengths.max() + 1, 30)
     for name, colour in zip(result.states["state"], state_colours(result), strict=True):
-        own = lengths[(result.segments["state"] == name).to_numpy()]
-        axes.stairs(np.histogram(own, edges)[0], edges, color=colour, linewidth=1.6, label=name)
+        own = result.segment_lengths.filter(state=name)
+        counts = np.histogram(own["length"], edges, weights=own["segments"])[0]
+        axes.stairs(counts, edges, color=colour, linewidth=1.6, label=name)
     axes.set(xscale="log", xlabel="Segment length (bases)", ylabel="Segments")
     figure.legend(loc="outside right center", ncols=1 + result.model.n_states // 10)
     return figure
@@ -103,16 +108,15 @@ def _tracks(result: Segmentation, start: int, end: int, origin: int, height: flo
 
     starts, ends = genome.positions(result.regions)
     spans = np.column_stack([starts - origin, ends - starts])[(starts < end) & (ends > start)]
-    ranks.broken_barh(spans, (0, 1), color=INK, linewidth=0)
+    ranks.broken_barh(spans[:_REGIONS_DRAWN], (0, 1), color=INK, linewidth=0)
     ranks.set_axis_off()
 
-    bins = np.append(genome.tiles(result.bin_size)[0], len(genome.symbols))
-    first, last = np.searchsorted(bins, [start, end])
+    first, last = result.tiles.before([start, end])
     cuts = np.unique(np.linspace(first, last, _POINTS).astype(int))
-    means = np.add.reduceat(result.posterior[: cuts[-1]], cuts[:-1]) / np.diff(cuts)[:, None]
+    means = np.array([result.posterior[a:b].mean(axis=0) for a, b in cache.paged(pairwise(cuts))])
     order = np.argsort(~result.states["atypical"].to_numpy(), kind="stable")
     states.stackplot(
-        bins[cuts] - origin,
+        result.tiles.starts(cuts) - origin,
         np.vstack([means, means[-1]]).T[order],
         colors=np.array(state_colours(result))[order],
         labels=result.states["state"].gather(order),

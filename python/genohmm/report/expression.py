@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
+from genohmm import cache
 from genohmm.io.bigwig import BigWigWriter
 from genohmm.methods.expression.coverage import Coverage
 from genohmm.methods.expression.prediction import Prediction
@@ -76,7 +77,7 @@ def _write_calls(result: Prediction, folder: OutputFolder) -> str:
     signal = result.signal
     for strand in signal.axis.strands:
         with BigWigWriter(folder.path(_CURVES[strand]), signal.axis.sizes) as track:
-            for part in result.curve:
+            for part in cache.paged(result.curve):
                 if part.strand == strand:
                     track.add(part.chrom, *part.values)
     # Not through `write_bed`: importing polars takes longer than calling a chromosome.

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
+import polars as pl
 
+from genohmm import cache
 from genohmm.io.bigwig import BigWigWriter
 from genohmm.io.intervals import write_bed
 from genohmm.io.tables import write_table
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
 
 _DECIMALS = 5  # most of a genome may lie between 0.99 and 1
 _BLOCK = 1 << 20
+_SAMPLED_BASES = 100_000_000  # from here on, the report shows a sample of the lengths
 _MIXED = 1.1  # R-hat
 
 
@@ -62,10 +65,20 @@ def write_trained(result: Trained, folder: OutputFolder) -> str:
 
 def write_prediction(result: Prediction, folder: OutputFolder) -> str:
     """Write the posterior, its segments, the model and the report."""
-    _write_occupancy(result, folder)
+    bases, free = sum(result.sizes.values()), 0
+    sample: list[pl.DataFrame] = []
+    step = 1 + 2 * (bases // _SAMPLED_BASES)  # odd, since the two states take turns
+
+    def segments() -> Iterator[pl.DataFrame]:
+        nonlocal free
+        for table in result.segment_blocks():
+            free += int((table["name"] == STATES[0]).sum())
+            sample.append(table.gather_every(step))
+            yield table
+
+    write_bed(folder.path("segments.bed"), segments())
+    _write_posterior(folder, result.occupancy, result.sizes)
     result.model.save(folder.path("model.json"))
-    bases = sum(result.sizes.values())
-    free = int((result.segments["name"] == STATES[0]).sum())
     folder.summary.update(
         log_likelihood=result.log_likelihood, converged=True, bases=bases, depleted_regions=free
     )
@@ -76,13 +89,14 @@ def write_prediction(result: Prediction, folder: OutputFolder) -> str:
     if folder.wants_report:
         from genohmm.report.nucleosome_page import write_prediction_page
 
-        write_prediction_page(result, folder)
+        write_prediction_page(result, folder, pl.concat(sample))
     return f"Predicted occupancy on {bases:,} bases, with {free:,} free regions."
 
 
 def write_evaluation(result: Evaluation, folder: OutputFolder) -> str:
     """Write the metrics, the held-out predictions, the model and the report."""
-    _write_occupancy(result, folder)
+    write_bed(folder.path("segments.bed"), result.segments)
+    _write_posterior(folder, result.occupancy, result.sizes)
     _write_model(result.trained, folder)
     write_table(folder.path("metrics.tsv"), result.metrics)
     write_table(folder.path("agreement.tsv"), result.agreement)
@@ -114,16 +128,11 @@ def _write_model(result: Trained, folder: OutputFolder) -> None:
         folder.summary.update(variance_explained=result.components.explained.sum())
 
 
-def _write_occupancy(result: Prediction | Evaluation, folder: OutputFolder) -> None:
-    write_bed(folder.path("segments.bed"), result.segments)
-    _write_posterior(folder, result.occupancy, result.sizes)
-
-
 def _write_posterior(
     folder: OutputFolder, occupancy: Mapping[str, Occupancy], sizes: Mapping[str, int]
 ) -> None:
     with BigWigWriter(folder.path("posterior.bw"), sizes) as track:
         for chrom, (start, step, values) in occupancy.items():
-            for block, _ in blocks(len(values), _BLOCK):
+            for block, _ in cache.paged(blocks(len(values), _BLOCK)):
                 rounded = values[block].round(_DECIMALS)
                 track.add_bins(chrom, rounded, start=start + step * block.start, step=step)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
+from genohmm import cache
 from genohmm.methods.nucleosome.combined import Combination
 from genohmm.methods.nucleosome.evaluation import LEVELS
 from genohmm.methods.nucleosome.occupancy import STATES, Occupancy, segments_of
@@ -90,17 +91,19 @@ def write_trained_page(result: Trained, folder: OutputFolder) -> None:
     )
 
 
-def write_prediction_page(result: Prediction, folder: OutputFolder) -> None:
+def write_prediction_page(result: Prediction, folder: OutputFolder, sample: pl.DataFrame) -> None:
+    """`sample` has all the segments, or those of a large genome at even steps."""
     chrom, start = _typical_place(result.occupancy)
     lines = {_POSTERIOR: result.occupancy[chrom]}
-    rows = {name: result.segments.filter(name=name) for name in STATES[::-1]}
+    segments, free = result.segments_on(chrom), folder.summary["depleted_regions"]
+    rows = {name: segments.filter(name=name) for name in STATES[::-1]}
     sections = [
         Section(
             "A stretch of the genome",
             "The middle of the longest chromosome.",
             [stretch_figure(chrom, start, lines, rows)],
         ),
-        _lengths_section({"Predicted": _run_lengths(result.segments)}),
+        _lengths_section({"Predicted": _run_lengths(sample)}),
     ]
     if result.draws:
         text = "Drawn by Gibbs sampling on this sequence. R-hat is near 1 if the two chains agree."
@@ -109,7 +112,7 @@ def write_prediction_page(result: Prediction, folder: OutputFolder) -> None:
         folder,
         title="Predicted nucleosome occupancy",
         lead="posterior.bw is P(nucleosome), and segments.bed the more probable state.",
-        facts={"Bases": folder.summary["bases"], "Free regions": rows[STATES[0]].height},
+        facts={"Bases": folder.summary["bases"], "Free regions": free},
         alerts=[] if folder.summary["converged"] else ["The Gibbs chains differ: raise --draws."],
         sections=sections,
     )
@@ -195,7 +198,9 @@ def _lengths(intervals: pl.DataFrame) -> np.ndarray:
 
 
 def _typical_place(tracks: Mapping[str, Occupancy]) -> tuple[str, int]:
-    chrom = max(tracks, key=lambda name: np.count_nonzero(~np.isnan(tracks[name].values)))
+    chrom = max(
+        cache.paged(tracks), key=lambda name: np.count_nonzero(~np.isnan(tracks[name].values))
+    )
     start, step, values = tracks[chrom]
     stride = len(values) // 100_000 + 1
     known = np.flatnonzero(~np.isnan(values[::stride]))

@@ -19,6 +19,8 @@ use crate::threads::interruptible;
 
 /// Short records are read this many bytes at a time, so that a call's cost is shared.
 const BATCH_BYTES: usize = 1 << 20;
+/// Long records are handed over in pieces of about so many symbols.
+const PIECE_SYMBOLS: usize = 1 << 23;
 
 /// The word length that a table of `entries` counts stands for.
 fn word_length(entries: usize) -> PyResult<usize> {
@@ -37,12 +39,30 @@ pub struct SequenceFile {
     reader: Mutex<FastaReader>,
     /// The header of the record whose symbols come next.
     header: Option<String>,
+    /// Whether the last record that was handed over has more symbols.
+    is_cut: bool,
 }
 
 impl SequenceFile {
     fn reader(&mut self) -> &mut FastaReader {
         let reader = self.reader.get_mut();
         reader.unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Symbols up to the next record, the end of the file, or the size of a piece.
+    fn read_symbols(&mut self) -> Result<Vec<i8>, FormatError> {
+        let mut symbols = Vec::new();
+        self.is_cut = true;
+        while self.is_cut && symbols.len() < PIECE_SYMBOLS {
+            match self.reader().read_piece(&mut symbols)? {
+                Piece::Symbols => continue,
+                Piece::Header(line) => self.header = Some(String::from_utf8_lossy(&line).into()),
+                Piece::End => {}
+            }
+            self.is_cut = false;
+        }
+        symbols.shrink_to_fit();
+        Ok(symbols)
     }
 }
 
@@ -53,6 +73,7 @@ impl SequenceFile {
         Ok(Self {
             reader: Mutex::new(FastaReader::open(&path).map_err(input_error)?),
             header: None,
+            is_cut: false,
         })
     }
 
@@ -69,25 +90,19 @@ impl SequenceFile {
         Ok(bytes)
     }
 
-    /// The next FASTA records; none at the end of the file.
+    /// The next FASTA records; none at the end of the file. The last may go on in `read_more`.
     fn read_fasta<'py>(
         &mut self,
         py: Python<'py>,
     ) -> PyResult<Vec<Record<Bound<'py, PyArray1<i8>>>>> {
         let records = interruptible(py, |cancel| {
-            let (mut records, mut symbols, mut bytes) = (Vec::new(), Vec::new(), 0);
+            let (mut records, mut bytes) = (Vec::new(), 0);
             while bytes < BATCH_BYTES {
                 cancel.check()?;
-                let next = match self.reader().read_piece(&mut symbols)? {
-                    Piece::Symbols => continue,
-                    Piece::Header(line) => Some(String::from_utf8_lossy(&line).into_owned()),
-                    Piece::End => None,
-                };
-                let header = std::mem::replace(&mut self.header, next);
+                let (header, symbols) = (self.header.take(), self.read_symbols()?);
                 if header.is_some() || !symbols.is_empty() {
                     bytes += symbols.len() + size_of::<Record<Vec<i8>>>();
-                    symbols.shrink_to_fit();
-                    records.push((header, std::mem::take(&mut symbols)));
+                    records.push((header, symbols));
                 }
                 if self.header.is_none() {
                     break;
@@ -97,6 +112,12 @@ impl SequenceFile {
         })?;
         let to_numpy = |(header, symbols): Record<Vec<i8>>| (header, symbols.into_pyarray(py));
         Ok(records.into_iter().map(to_numpy).collect())
+    }
+
+    /// The next piece of the last record, if there is one.
+    fn read_more<'py>(&mut self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyArray1<i8>>>> {
+        let symbols = py.detach(|| self.is_cut.then(|| self.read_symbols()).transpose());
+        Ok(symbols.map_err(input_error)?.map(|s| s.into_pyarray(py)))
     }
 
     /// Adds the words of all FASTA records to `totals`, holding only a block at a time.

@@ -64,8 +64,10 @@ pub mod tracks {
         py: Python<'_>,
         path: PathBuf,
         chroms: Vec<String>,
+        start: u32,
+        end: u32,
     ) -> PyResult<Vec<Intervals<'_>>> {
-        let read = py.detach(|| bigwig::read_values(&path, &chroms));
+        let read = py.detach(|| bigwig::read_values(&path, &chroms, start..end));
         let to_arrays = |columns: bigwig::Intervals| {
             (
                 columns.starts.into_pyarray(py),

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::convert::Infallible;
 use std::fs::File;
 use std::iter::Peekable;
+use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
 use std::path::{Path, PathBuf};
 use std::sync::Once;
@@ -179,13 +180,17 @@ pub fn read_sizes(path: &Path) -> Result<Vec<(String, u32)>, FormatError> {
     })
 }
 
-/// The values on each of `chroms`.
-pub fn read_values(path: &Path, chroms: &[String]) -> Result<Vec<Intervals>, FormatError> {
+/// The values on each of `chroms`, cut to these `bases`.
+pub fn read_values(
+    path: &Path,
+    chroms: &[String],
+    bases: Range<u32>,
+) -> Result<Vec<Intervals>, FormatError> {
     reading(path, || {
         let mut file = BigWigRead::open(File::open(path)?)?;
         let mut read = |chrom: &String| {
             let mut columns = Intervals::default();
-            for value in file.get_interval(chrom, 0, u32::MAX)? {
+            for value in file.get_interval(chrom, bases.start, bases.end)? {
                 let Value { start, end, value } = value?;
                 if start < end && !value.is_nan() {
                     columns.starts.push(start);

@@ -1,4 +1,5 @@
 import json
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from genohmm.errors import InputWarning
 from genohmm.io.bigwig import read_bigwig
 from genohmm.io.sequences import decode, read_genome, reverse_complement, write_fasta
 from genohmm.methods import dna
+from genohmm.methods.dna.genome import Tiles
 
 ISLAND = 60_000, 68_000
 SPBETA = 2_152_030, 2_286_448
@@ -101,15 +103,34 @@ def test_a_saved_model_finds_the_island_cut_and_reversed(folder, planted, tmp_pa
 
 def test_blocks_change_no_result(folder, planted, tmp_path, monkeypatch):
     parts = np.split(planted, [3, 50_000])
-    draft = fasta(tmp_path / "draft.fa", **dict(zip("abc", parts, strict=True)))
+    draft = fasta(tmp_path / "draft.fa", **dict(zip("cab", parts, strict=True)))
     whole = dna.segment(draft, model=folder / "model.json")
     monkeypatch.setattr("genohmm.model.blocks.BLOCK_VALUES", 30_000)
+    monkeypatch.setattr("genohmm.methods.dna.genome.GROUP_BASES", 1000)
+    monkeypatch.setattr("genohmm.methods.dna.segments._ROWS_AT_ONCE", 3)
     result = dna.segment(draft, model=folder / "model.json")
+    assert result.log_likelihood == pytest.approx(result.model.log_likelihood(parts), rel=1e-12)
+    assert_frame_equal(pl.concat(result.path.tables()), whole.segments.sort("chrom", "start"))
+    lengths = whole.segments.group_by("state").agg((pl.col("end") - pl.col("start")).median())
+    medians = result.states.select("state", "median_length").drop_nulls()
+    assert dict(medians.rows()) == dict(lengths.rows())
     for table in ("segments", "regions", "states"):
         assert_frame_equal(getattr(result, table), getattr(whole, table))
     np.testing.assert_allclose(
         result.posterior, np.vstack(result.model.posterior(parts)), atol=1e-6
     )
+
+
+@pytest.mark.parametrize("size", [1, 3, 10])
+@pytest.mark.parametrize("offset", [0, 30 << 30])
+def test_tiles_against_a_list_of_them(size, offset):
+    borders = offset + np.cumsum([0, 1, 10, 25, 3, 9])
+    spans = [(at, min(at + size, b)) for a, b in pairwise(borders) for at in range(a, b, size)]
+    middles, places = np.sum(spans, axis=1) // 2, np.arange(offset, borders[-1] + 1)
+    tiles = Tiles(np.unique([0, *borders]), size)
+    numbers = offset // size + np.arange(len(spans) + 1)
+    assert tiles.middles(numbers[:-1]).tolist() == middles.tolist()
+    assert tiles.before(places).tolist() == numbers[middles.searchsorted(places)].tolist()
 
 
 def test_a_homogeneous_genome_has_no_region(tmp_path):

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from genohmm import cache
 from genohmm.display import Result
 from genohmm.errors import ImpossibleDataError, InputError
 from genohmm.fit.cluster import each_batch
@@ -71,7 +72,7 @@ class Segmentation(Result):
     def coverage(self, cell: str | None = None) -> NDArray[np.float64]:
         """(K,): each state's share of the bases, in one cell type or in all."""
         bases = np.zeros(self.model.n_states)
-        for part in self.chromosomes if cell is None else self.of_cell(cell):
+        for part in cache.paged(self.chromosomes if cell is None else self.of_cell(cell)):
             bases += np.bincount(part.states, np.diff(part.borders), len(bases))
         return np.asarray(bases / bases.sum())
 
@@ -225,4 +226,6 @@ def _placed(
 ) -> Segments:
     borders = runs.edges * bin_size
     borders[-1] = min(borders[-1], length or borders[-1])
-    return Segments(source, borders, runs.states, runs.probability)
+    return Segments(
+        source, cache.keep(borders), cache.keep(runs.states), cache.keep(runs.probability)
+    )

@@ -4,8 +4,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from genohmm import cache
 from genohmm.methods.dna.decoding import StateRuns
-from genohmm.methods.dna.genome import Genome, Sequences
+from genohmm.methods.dna.genome import GROUP_BASES, Genome, Sequences
 from genohmm.model.hmm import HMM
 from genohmm.ranges import Positions
 
@@ -17,12 +18,12 @@ MIN_SCORE = 20.0
 END_MARGIN = 100
 
 
-def atypical_states(known: StateRuns, model: HMM) -> list[int]:
-    """The states of the rarest classes, which together cover little.
+def atypical_states(bases: Positions, model: HMM) -> list[int]:
+    """The states of the rarest classes, which together have few of the states' `bases`.
 
     The smallest of several classes is always among them, and the largest never.
     """
-    shares = class_shares(known.states, model.classes, known.runs.lengths)
+    shares = class_shares(np.arange(model.n_states), model.classes, bases)
     with_rarer = (shares * (shares <= shares[:, None])).sum(axis=1)
     rare = (with_rarer < TYPICAL_SHARE) | (shares == shares[shares > 0].min())
     rare[shares.argmax()] = False
@@ -38,7 +39,7 @@ def class_shares(
 
 
 def find_regions(genome: Genome, known: StateRuns, model: HMM, atypical: list[int]) -> pl.DataFrame:
-    """`rank`, `chrom`, `start`, `end`, `length`, `score`, `gc`, `state` and `at_contig_end`.
+    """`chrom`, `start`, `end`, `length`, `score`, `gc`, `state` and `at_contig_end`.
 
     The score is the log of how much more probable the region is under the whole model than under
     its typical states alone.
@@ -67,8 +68,6 @@ def find_regions(genome: Genome, known: StateRuns, model: HMM, atypical: list[in
             at_contig_end=margins <= END_MARGIN,
         )
         .filter(pl.col("score") >= MIN_SCORE)
-        .sort("score", descending=True, maintain_order=True)
-        .with_row_index("rank", offset=1)
     )
 
 
@@ -105,4 +104,7 @@ def _only(model: HMM, kept: NDArray[np.bool_]) -> HMM:
 
 
 def _scores(model: HMM, pieces: Sequences) -> NDArray[np.float64]:
-    return np.array(model.problem(model.prepare(pieces.symbols, pieces.lengths)).log_likelihoods())
+    groups = model.prepare(pieces.symbols, pieces.lengths).groups(GROUP_BASES)
+    return np.concatenate(
+        [model.problem(data).log_likelihoods() for _, data in cache.paged(groups)]
+    )

@@ -1,23 +1,28 @@
 """`dna segment`: a genome's homogeneous segments and atypical regions."""
 
 import os
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from genohmm import cache
 from genohmm.display import Result
 from genohmm.errors import InputError
 from genohmm.fit.checkpoint import identify
+from genohmm.fit.cluster import each_batch
 from genohmm.fit.gibbs import Chain, fit_gibbs
 from genohmm.io.annotation import annotation_of, read_annotation
 from genohmm.io.frames import takes_tables
-from genohmm.io.sequences import MISSING, SequencePaths, path_list, read_genome
+from genohmm.io.sequences import Record, SequencePaths, path_list, read_records
 from genohmm.methods.dna import fitting
-from genohmm.methods.dna.decoding import Decoded, Smoothed, StateRuns, decode, smoothed_blocks
-from genohmm.methods.dna.genome import Genome, gc_share
+from genohmm.methods.dna.decoding import Decoded, decode, decode_drawn, word_length
+from genohmm.methods.dna.genome import Genome, Tiles, gc_share
 from genohmm.methods.dna.regions import atypical_states, find_regions, genes_within
+from genohmm.methods.dna.segments import Segments
 from genohmm.methods.dna.selection import choose_shape
 from genohmm.methods.dna.shape import Shape, check_shape
 from genohmm.model.checks import seed_of, whole_number
@@ -25,11 +30,9 @@ from genohmm.model.emissions.symbols import Markov
 from genohmm.model.hmm import HMM
 from genohmm.model.storage import load
 from genohmm.progress import Progress, silent
-from genohmm.ranges import Positions
-from genohmm.signal.words import count_words, spell_words
+from genohmm.signal.words import Counts, count_words, spell_words
 
 _TELLING_WORDS = 5
-_COUNTED_AT_ONCE = 1 << 23  # bases
 
 
 @dataclass(frozen=True, repr=False)
@@ -40,12 +43,13 @@ class Segmentation(Result):
     log_likelihood: float
     regions: pl.DataFrame
     """The atypical regions, most atypical first."""
-    segments: pl.DataFrame
-    """Runs of the most probable `state`, with its mean `posterior`."""
+    path: Segments
+    segment_lengths: pl.DataFrame
+    """How many `segments` each `state` has of each `length`."""
     states: pl.DataFrame
     """A row for each state."""
     posterior: NDArray[np.float32]
-    """(bins, states), at the middle of each of `genome.tiles(bin_size)`."""
+    """(bins, states), at the middle of each of the `tiles`."""
     bin_size: int
     genome: Genome
     genes: pl.DataFrame
@@ -54,6 +58,15 @@ class Segmentation(Result):
     candidates: pl.DataFrame | None = None
     """The numbers of states and orders that were tried, with held-out nats a base."""
     chain: Chain[HMM] | None = None
+
+    @cached_property
+    def segments(self) -> pl.DataFrame:
+        """Runs of the most probable `state`, with its mean `posterior`."""
+        return self.path.table(np.arange(len(self.path.states)))
+
+    @cached_property
+    def tiles(self) -> Tiles:
+        return Tiles(self.genome.borders, self.bin_size)
 
 
 @takes_tables
@@ -97,7 +110,7 @@ def segment(
     saved = None if model is None else _saved_model(model)
     genome, genes = _read(files, annotation)
     least = 1 + (saved.emission.order if saved else order or 0)
-    if not count_words(genome.parts(), least).any():
+    if not any(count_words(chunk.parts(), least).any() for _, chunk in genome.chunks()):
         raise InputError(f"order {least - 1} needs {least} bases in a row; no record has that many")
 
     converged = candidates = chain = None
@@ -127,31 +140,31 @@ def segment(
 
     progress("Decoding", 0)
     bin_size = 1 if len(genome.symbols) <= 10**6 else 10 if len(genome.symbols) <= 5e7 else 100
-    middles = np.add(*genome.tiles(bin_size)) // 2
-    blocks = smoothed_blocks(fitted, genome) if chain is None else [Smoothed.of(chain.posterior)]
-    decoded = decode(genome, blocks, middles, progress)
+    groups, posterior = _decode(fitted, genome, chain, bin_size, progress)
+    letters = np.sum([decoded.letters for _, decoded in groups], axis=0)
+    words = np.sum([decoded.words for _, decoded in groups], axis=0)
     if saved or chain:
-        log_likelihood = fitted.log_likelihood(genome.symbols, genome.lengths)
+        log_likelihood = sum(decoded.log_likelihood for _, decoded in groups)
     else:
         log_likelihood = fit.log_likelihood
 
     if "atypical_states" not in fitted.metadata:
-        notes = {"atypical_states": atypical_states(decoded.known, fitted)}
+        notes = {"atypical_states": atypical_states(letters.sum(axis=1), fitted)}
         fitted = fitted.replace(metadata=fitted.metadata | notes)
-    atypical = fitted.metadata["atypical_states"]
-    regions = find_regions(genome, decoded.known, fitted, atypical)
-    regions = regions.insert_column(
-        regions.get_column_index("state"),
-        _mean_within(genome, regions, middles, decoded.posterior[:, atypical].sum(axis=1)),
-    ).with_columns(genes_within(genome, regions, genes))
-    segments = _segments(genome, decoded, fitted)
+    progress("Scoring regions", 0)
+    regions = pl.concat(_regions(fitted, groups, posterior, bin_size))
+    regions = regions.sort("score", descending=True, maintain_order=True)
+    regions = regions.with_row_index("rank", offset=1)
+    path = Segments.of(genome, fitted.names or (), groups)
+    lengths = path.lengths()
     return Segmentation(
         model=fitted,
         log_likelihood=log_likelihood,
-        regions=regions,
-        segments=segments,
-        states=_describe_states(genome, decoded.segments, segments, fitted),
-        posterior=decoded.posterior,
+        regions=regions.with_columns(genes_within(genome, regions, genes)),
+        path=path,
+        segment_lengths=lengths,
+        states=_describe_states(fitted, letters, words, lengths),
+        posterior=posterior,
         bin_size=bin_size,
         genome=genome,
         genes=genes,
@@ -165,15 +178,40 @@ def _read(
     files: SequencePaths, annotation: str | os.PathLike[str] | None
 ) -> tuple[Genome, pl.DataFrame]:
     paths = path_list(files)
-    records = read_genome(paths)
-    genome = Genome.of(records)
+    sizes: dict[str, int] = {}
+    annotated: list[Record] = []
+
+    def records() -> Iterator[Record]:
+        for record in read_records(paths):
+            sizes[record.name] = len(record.symbols)
+            if record.features:
+                annotated.append(replace(record, symbols=cache.keep(record.symbols)))
+            yield record
+
+    genome = Genome.of(records())
     if annotation is None:
-        genes = annotation_of(records).genes
+        genes = annotation_of(annotated).genes
     else:
-        sizes = {record.name: len(record.symbols) for record in records}
         source = ", ".join(map(str, paths))
         genes = read_annotation(annotation).on_genome(annotation, sizes, source).genes
     return genome, genes.filter(pl.col("chrom").is_in(list(genome.sizes)))
+
+
+def _decode(
+    model: HMM, genome: Genome, chain: Chain[HMM] | None, bin_size: int, progress: Progress
+) -> tuple[list[tuple[Genome, Decoded]], NDArray[np.float32]]:
+    """Each group of records with its states, and the posterior of them all."""
+    if chain is not None:
+        whole, values = decode_drawn(model, genome, chain.posterior, bin_size)
+        return [(genome, whole)], values
+    groups, found, posterior, bases = genome.groups(), [], cache.Spool(), 0
+    results = each_batch(decode, model, groups, bin_size)
+    for group, (decoded, values) in zip(groups, results, strict=True):
+        found.append((group, decoded.kept()))
+        posterior.append(values)
+        bases += len(group.symbols)
+        progress("Decoding", bases / len(genome.symbols))
+    return found, posterior.array()
 
 
 def _saved_model(source: HMM | str | os.PathLike[str]) -> HMM:
@@ -193,44 +231,37 @@ def _saved_model(source: HMM | str | os.PathLike[str]) -> HMM:
     return model if model.names else model.replace(names=Shape(model.n_states, 0, False).names)
 
 
-def _mean_within(
-    genome: Genome, regions: pl.DataFrame, positions: Positions, values: NDArray[np.float32]
-) -> pl.Series:
-    first, last = np.searchsorted(positions, genome.positions(regions))
-    sums = np.concatenate([[0], np.cumsum(values, dtype=np.float64)])
-    return pl.Series("posterior", (sums[last] - sums[first]) / (last - first)).round(3)
-
-
-def _segments(genome: Genome, decoded: Decoded, model: HMM) -> pl.DataFrame:
-    return genome.intervals(*decoded.segments.runs).with_columns(
-        state=pl.Series(model.names, dtype=pl.String).gather(decoded.segments.states),
-        posterior=decoded.probability,
-    )
+def _regions(
+    model: HMM, groups: list[tuple[Genome, Decoded]], posterior: NDArray[np.float32], bin_size: int
+) -> Iterator[pl.DataFrame]:
+    """Those of each group of records, with the mean posterior of the atypical states."""
+    atypical = model.metadata["atypical_states"]
+    for group, decoded in cache.paged(groups):
+        regions = find_regions(group, decoded.known, model, atypical)
+        tiles = Tiles(group.borders, bin_size)
+        own, posterior = np.split(posterior, tiles.firsts[-1:])
+        values = [piece[:, atypical].sum(axis=1) for piece in cache.pieces(own)]
+        sums = np.concatenate([np.zeros(1), *values]).cumsum()
+        first, last = tiles.before(group.positions(regions))
+        means = pl.Series("posterior", (sums[last] - sums[first]) / (last - first)).round(3)
+        yield regions.insert_column(regions.get_column_index("state"), means)
 
 
 def _describe_states(
-    genome: Genome, path: StateRuns, segments: pl.DataFrame, model: HMM
+    model: HMM, letters: Counts, words: Counts, lengths: pl.DataFrame
 ) -> pl.DataFrame:
     """Each state's share, GC content, segments, and the words that set it apart most."""
-    length = int(np.clip(model.emission.order + 1, 2, 6))
-    letters, words = (np.zeros((model.n_states, 4**k), np.int64) for k in (1, length))
-    edges = np.append(path.runs.first, len(genome.symbols))
-    for start in range(0, len(genome.symbols), _COUNTED_AT_ONCE):
-        symbols = genome.symbols[start : start + _COUNTED_AT_ONCE]
-        state_at = path.states.repeat(np.diff(edges.clip(start, start + len(symbols))))
-        for state in range(model.n_states):
-            own = np.where(state_at == state, symbols, np.int8(MISSING))
-            letters[state] += count_words(own, 1)
-            words[state] += count_words(own, length)
     overall = np.sum(words, axis=0) + 1
     telling = []
     for counts in words:
         expected = counts.sum() * overall / overall.sum()
         excess = counts * np.log((counts + 1) / (expected + 1))
         best = np.argsort(-excess, kind="stable")[:_TELLING_WORDS]
-        telling.append(b" ".join(spell_words(best[excess[best] > 0], length)).decode())
-    lengths = pl.col("end") - pl.col("start")
-    runs = segments.group_by("state").agg(segments=pl.len(), median_length=lengths.median())
+        telling.append(b" ".join(spell_words(best[excess[best] > 0], word_length(model))).decode())
+    count, length = pl.col("segments"), pl.col("length")
+    lower = length.filter(2 * count.cum_sum() >= count.sum()).first()
+    upper = length.filter(2 * count.cum_sum() > count.sum()).first()
+    runs = lengths.group_by("state").agg(count.sum(), median_length=(lower + upper) / 2)
     states = pl.DataFrame(
         {
             "state": model.names,

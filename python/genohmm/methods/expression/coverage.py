@@ -8,8 +8,9 @@ from typing import Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from genohmm import cache
 from genohmm.errors import InputError
-from genohmm.io.bigwig import Intervals, bigwig_sizes, is_bigwig, read_bigwig
+from genohmm.io.bigwig import Intervals, bigwig_sizes, cached_chromosome, is_bigwig
 from genohmm.io.chromosomes import check_same_lengths, shared_chromosomes
 from genohmm.io.reads import FAILED_QC, SECONDARY, SUPPLEMENTARY, Counting, count_reads, genome_of
 from genohmm.methods.expression.axis import STRIDE, Axis
@@ -42,7 +43,7 @@ class Coverage:
     def measured(self) -> Spans:
         """A chromosome without any read was most likely cut out of the file."""
         lanes = np.arange(len(self.axis.lanes)).reshape(-1, len(self.axis.strands))
-        covered = [any(self._read(lane).value.any() for lane in own) for own in lanes.tolist()]
+        covered = [any(map(self._has_reads, own)) for own in lanes.tolist()]
         return self.axis.whole(lanes[covered].ravel())
 
     @cached_property
@@ -76,9 +77,9 @@ class Coverage:
     def blocks(self, within: Spans, *, every_bin: bool = False) -> Iterator[Block]:
         for lane in np.unique(within.start // STRIDE).tolist():
             offset, size = lane * STRIDE, self.axis.sizes[self.axis.lanes[lane][0]]
-            if not self._read(lane).value.any():
+            if not self._has_reads(lane):
                 continue
-            for core, low, high in block_cores(within, offset, offset + size):
+            for core, low, high in cache.paged(block_cores(within, offset, offset + size)):
                 first, stop = np.searchsorted(
                     self._read(lane).start, np.array([low - offset, high - offset], np.uint32)
                 )
@@ -92,10 +93,14 @@ class Coverage:
                 depth = (steps.sums(bins) / (BIN * self.unit)).astype(np.float32)
                 yield Block(core, Steps(bins.start, bins.end, np.log1p(depth)), steps)
 
+    def _has_reads(self, lane: int) -> bool:
+        return any(piece.any() for piece in cache.pieces(self._read(lane).value))
+
     def _steps(self, lane: int, part: slice) -> Steps:
         start, end, value = self._read(lane)
         offset = np.int64(lane * STRIDE)
-        steps = Steps(start[part] + offset, end[part] + offset, value[part])
+        # The minus strand is often stored upside down, for browsers.
+        steps = Steps(start[part] + offset, end[part] + offset, abs(value[part]))
         return steps if steps.value.all() else steps[steps.value != 0]
 
 
@@ -121,30 +126,27 @@ class _Track:
         if self.is_bigwig:
             self.sizes = bigwig_sizes(path)
         else:
-            from genohmm.io.tracks import read_track
+            from genohmm.io.tracks import cached_text_track
 
-            track = read_track(path)
-            self.sizes = track.sizes
-            if max(self.sizes.values()) >= 2**32:
-                raise InputError.at(path, "it reaches past 2^32 bases, which no chromosome does")
-            self._parts = track.table.partition_by("chrom", as_dict=True, include_key=False)
+            self._parts = cached_text_track(path)
+            self.sizes = {
+                chrom: int(part.end[-1]) for chrom, part in cache.paged(self._parts.items())
+            }
 
     def read(self, chrom: str) -> Intervals:
         if chrom not in self.sizes:
             return _NONE
         if self.is_bigwig:
-            start, end, value = read_bigwig(self.path, [chrom])[0]
+            start, end, value = cached_chromosome(self.path, chrom, self.sizes[chrom])
         else:
-            rows = self._parts[chrom,]
-            start, end = (rows[name].to_numpy().astype(np.uint32) for name in ("start", "end"))
-            value = rows["value"].to_numpy().astype(np.float32)
-        low, high = value.min(initial=0), value.max(initial=0)
+            start, end, value = self._parts[chrom]
+        extremes = np.array([(0, 0), *((part.min(), part.max()) for part in cache.pieces(value))])
+        low, high = extremes.min(), extremes.max()
         if low < 0 < high or not np.isfinite([low, high]).all():
             place = start[value.argmin() if low < 0 else value.argmax()] + 1
             cause = f"{low if low < 0 else high:g} at {chrom}:{place:,} cannot be a depth of reads"
             raise InputError.at(self.path, f"{cause}; give log ratios as a probe table")
-        # The minus strand is often stored upside down, for browsers.
-        return Intervals(start, end, -value if low < 0 else value)
+        return Intervals(start, end, value)
 
 
 def read_coverage(path: Path, library: Library) -> Coverage:
@@ -167,7 +169,7 @@ def read_coverage(path: Path, library: Library) -> Coverage:
             first, stop = runs.select(bases[runs.first] > 0)
             ends = np.minimum(stop * BIN, size).astype(np.uint32)
             depth = (bases[first] / BIN).astype(np.float32)
-            lanes[chrom, strand] = Intervals((first * BIN).astype(np.uint32), ends, depth)
+            lanes[chrom, strand] = Intervals((first * BIN).astype(np.uint32), ends, depth).kept()
     axis = Axis(dict(sorted(genome.sizes.items())), tuple(sorted(strands)), True)
     return Coverage(path, axis, lambda chrom, strand: lanes[chrom, strand])
 

@@ -123,9 +123,8 @@ def call_segments(caller: Caller, signal: Signal, within: Spans, progress: Progr
         start, end = (
             (edges - lane * STRIDE).astype(np.uint32) for edges in (values.start, values.end)
         )
-        curve.append(
-            CurvePart(*lanes[lane], Intervals(start, end, values.value.astype(np.float32)))
-        )
+        own = Intervals(start, end, values.value.astype(np.float32))
+        curve.append(CurvePart(*lanes[lane], own.kept()))
         parts.append(Steps(calls.start, calls.end, values.sums(calls) / calls.lengths))
         log_likelihood += score
         if len(calls):

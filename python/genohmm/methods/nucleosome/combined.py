@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 import msgspec
 import numpy as np
 
+from genohmm import cache
 from genohmm.io.sequences import MISSING
 from genohmm.methods.nucleosome.chains import (
     DYAD_STEP,
@@ -47,16 +48,16 @@ class Combination(msgspec.Struct, frozen=True, tag="combined", tag_field="method
 
     def predict(self, chain: HSMM, stretch: Stretch, progress: Progress) -> tuple[Occupancy, float]:
         """Also gives the chain's log-likelihood, relative to a sequence that says nothing."""
-        values, log_likelihood = np.empty(-(-len(stretch) // BIN), np.float32), 0.0
-        for block in stretch.pieces(_BLOCK):
+        values, log_likelihood = cache.Spool(), 0.0
+        for block in cache.paged(stretch.pieces(_BLOCK)):
             progress(f"Predicting {stretch.chrom}", (block.start - stretch.start) / len(stretch))
             terms, evidence = self.terms(chain, block, MARGIN)
             own = sigmoid(terms @ self.weights + self.intercept)
             symbols = block.symbols(after=-len(block) % BIN).reshape(-1, BIN)
             own[(symbols == MISSING).all(axis=1)] = np.nan
-            values[(block.start - stretch.start) // BIN :][: len(own)] = own
+            values.append(own.astype(np.float32))
             log_likelihood += chain.log_likelihood(evidence)
-        return Occupancy(stretch.start, BIN, values), log_likelihood
+        return Occupancy(stretch.start, BIN, cache.keep(values.array())), log_likelihood
 
     def terms(self, chain: HSMM, stretch: Stretch, margin: int) -> tuple[Floats, Floats]:
         """(bins, 2): the score and the chain's occupancy. Also what the chain observed."""

@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 import polars as pl
 
+from genohmm import cache
 from genohmm.fit.constraints import Constraints
 from genohmm.fit.gibbs import Chain, fit_gibbs
 from genohmm.methods.nucleosome.chains import MARGIN, paper_chain, sample_of
@@ -46,7 +47,8 @@ class WordRegression(msgspec.Struct, frozen=True, tag="paper", tag_field="method
     def scores(self, stretch: Stretch) -> Singles:
         """For each probe; NaN if it holds an N."""
         weights = np.array(self.weights, np.float32)
-        parts = [probe_features(piece) @ weights for piece in stretch.pieces(_COUNTED_AT_ONCE)]
+        pieces = cache.paged(stretch.pieces(_COUNTED_AT_ONCE))
+        parts = [probe_features(piece) @ weights for piece in pieces]
         return np.concatenate(parts) + np.float32(self.intercept)
 
 
@@ -151,7 +153,7 @@ def predict_by_gibbs(
 
     They are drawn on these stretches, or on a sample of them; the emission stays as trained.
     """
-    scored = [(stretch.start, regression.scores(stretch)) for stretch in stretches]
+    scored = [(stretch.start, cache.keep(regression.scores(stretch))) for stretch in stretches]
     sampled = fit_gibbs(
         chain,
         sample_of([scores for _, scores in scored], _GIBBS_PROBES, seed),
@@ -165,7 +167,7 @@ def predict_by_gibbs(
     models = [model for models in sampled.models for model in models]
     models = models[:: -(-len(models) // _AVERAGED_DRAWS)]
     occupancy, log_likelihood = [], 0.0
-    for start, scores in scored:
+    for start, scores in cache.paged(scored):
         posterior = np.empty(len(scores), np.float32)
         for wide, own in blocks(len(scores), _BLOCK_PROBES, MARGIN // PROBE_STEP):
             data = chain.prepare(scores[wide])
@@ -173,7 +175,7 @@ def predict_by_gibbs(
             posterior[wide][own] = np.mean(drawn, axis=0)
             log_likelihood += sampled.model.log_likelihood(scores[wide][own])
         posterior[np.isnan(scores)] = np.nan
-        occupancy.append(_by_probe(start, posterior))
+        occupancy.append(_by_probe(start, cache.keep(posterior)))
     return occupancy, log_likelihood, sampled
 
 

@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 import polars as pl
 
+from genohmm import cache
 from genohmm.display import Result
 from genohmm.errors import InputError
 from genohmm.fit.gibbs import Chain
@@ -50,6 +51,13 @@ class Prediction(Result):
     def segments(self) -> pl.DataFrame:
         """`chrom`, `start`, `end`, `name` (nucleosome or depleted) and `score`."""
         return segments_of(self.occupancy, self.sizes)
+
+    def segments_on(self, chrom: str) -> pl.DataFrame:
+        return segments_of({chrom: self.occupancy[chrom]}, self.sizes)
+
+    def segment_blocks(self) -> Iterator[pl.DataFrame]:
+        """`segments`, a chromosome at a time, in order of name."""
+        return map(self.segments_on, cache.paged(sorted(self.occupancy)))
 
     @cached_property
     def drawn_parameters(self) -> pl.DataFrame:
@@ -98,7 +106,7 @@ def predict(
             yield chromosome
 
     occupancy, score, sampled = apply(chain, predictor, chromosomes(), draws, seed, progress)
-    if all(np.isnan(own.values).all() for own in occupancy):
+    if all(np.isnan(own.values).all() for own in cache.paged(occupancy)):
         raise InputError.at(genome, f"every probe of {PROBE} bases holds an N")
     return Prediction(chain, dict(zip(sizes, occupancy, strict=True)), sizes, score, sampled)
 

@@ -1,11 +1,13 @@
 """Emissions of symbols from 0 to M - 1. -1 is missing."""
 
 import math
+from collections.abc import Iterator
 from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from genohmm import cache
 from genohmm._core import engine
 from genohmm.errors import InputError
 from genohmm.model.checks import Domain, Floats, parameter, whole_number
@@ -120,13 +122,27 @@ class Markov(_Symbols):
         return words
 
     def _encode(self, sequences: Sequences) -> tuple[Array, Array]:
+        rows = np.arange(-1, self.probs[0].size + self.probs.shape[1], dtype=np.int32)[:, None]
+        whole, *others = sequences.parts
+        if not others and isinstance(whole, np.ndarray) and cache.holds(whole):
+            return rows, cache.joined(self._codes_in_pieces(whole, sequences.lengths, len(rows)))
+        return rows, self._codes(sequences, len(rows))
+
+    def _codes(self, sequences: Sequences, rows: int) -> Array:
         symbols = np.ascontiguousarray(
             self._symbols(sequences), np.int8 if self.width < 128 else np.int32
         )
-        observations = self.probs[0].size + self.probs.shape[1]
-        codes = np.empty(len(symbols), code_type(observations + 1))
+        codes = np.empty(len(symbols), code_type(rows))
         engine.word_codes(symbols, sequences.lengths, self.width, self.order, codes)
-        return np.arange(-1, observations, dtype=np.int32)[:, None], codes
+        return codes
+
+    def _codes_in_pieces(self, symbols: Array, lengths: Array, rows: int) -> Iterator[Array]:
+        borders = np.cumsum(lengths)
+        for start in range(0, len(symbols), cache.PIECE_BYTES):
+            first, stop = max(start - self.order, 0), min(start + cache.PIECE_BYTES, len(symbols))
+            within = borders[slice(*borders.searchsorted([first + 1, stop]))]
+            piece = Sequences.of(symbols[first:stop], np.diff(within, prepend=first, append=stop))
+            yield self._codes(piece, rows)[start - first :]
 
     @classmethod
     def blank(cls, sequences: Sequences, order: int = 1, symbols: int | None = None) -> Self:
