@@ -5,7 +5,6 @@ Name the parts to run; all of them take ten CPU minutes and 10 GB of temporary f
 
 import argparse
 import json
-import resource
 import tempfile
 from pathlib import Path
 
@@ -16,7 +15,7 @@ import genohmm as gh
 from genohmm.io.bigwig import BigWigWriter
 from genohmm.io.sequences import decode, read_genome
 from genohmm.methods import dna, expression, nucleosome
-from timing import GENOHMM, data_folder, print_header, print_row, process_cost
+from timing import GENOHMM, cpu_cost, data_folder, print_header, print_row
 
 MB = 10**6
 CHROMOSOME = 250  # Mb
@@ -28,10 +27,8 @@ GAP_SHARE = 0.07  # chromosome 1 has a run of 18 million N
 
 def measure(name: str, work: Path, *arguments: object) -> Path:
     """Runs a command with its report, and returns its folder."""
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    cost = process_cost([*GENOHMM, *arguments, "--out", work / "out"])
-    seconds = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - sum(before[:2])
-    print_row(name, f"{cost.megabytes * 2**20 / MB:,.0f}", f"{seconds:.1f}")
+    cost = cpu_cost([*GENOHMM, *arguments, "--out", work / "out"])
+    print_row(name, f"{cost.megabytes * 2**20 / MB:,.0f}", f"{cost.seconds:.1f}")
     return work / "out"
 
 

@@ -1,6 +1,7 @@
 """What every benchmark shares: clocks, the data folder, and Markdown tables."""
 
 import os
+import resource
 import subprocess
 import sys
 import time
@@ -42,6 +43,13 @@ def process_cost(command: Sequence[object]) -> Cost:
     if done.returncode:
         sys.exit(f"{command} failed:\n{done.stderr}")
     return Cost(seconds, int(done.stderr.split()[-1]) / 1024)
+
+
+def cpu_cost(command: Sequence[object]) -> Cost:
+    """`process_cost` in seconds of processor time, which other jobs hardly change."""
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    cost = process_cost(command)
+    return cost._replace(seconds=sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before)
 
 
 def print_header(*columns: str) -> None:
