@@ -9,7 +9,6 @@ from typing import Annotated, ParamSpec, TypeVar
 
 from cyclopts import Parameter, validators
 
-from genohmm import cache
 from genohmm.cli.progress import progress_bar
 from genohmm.report.folder import CHECKPOINT, OutputFolder
 from genohmm.threads import set_threads
@@ -63,6 +62,8 @@ class Shared:
         A method with a `seed` or `progress` parameter gets it from here. Its other arguments go
         into the summary, and those that are paths are never overwritten.
         """
+        from genohmm import cache
+
         set_threads(self.threads)
         parameters = inspect.signature(method).parameters
         given = dict(zip(parameters, args, strict=False)) | kwargs
