@@ -19,7 +19,15 @@ import genohmm as gh
 from genohmm.fit.objective import Objective
 from genohmm.io.binary import read_binary
 from genohmm.methods import chromatin
-from timing import GENOHMM, best_seconds, data_folder, print_header, print_row, process_cost
+from timing import (
+    GENOHMM,
+    best_seconds,
+    cpu_cost,
+    data_folder,
+    print_header,
+    print_row,
+    process_cost,
+)
 
 CHROMOSOMES, CHROMOSOME_BINS = 24, 641_667
 # The command line, which also adds the size of every E step to a file.
@@ -61,22 +69,28 @@ def simulated_genome(model: gh.HMM) -> list[gh.Coded]:
     return [gh.Coded.of(draw.observations) for draw in draws]
 
 
-def genomes(work: Path) -> None:
-    """`chromatin learn` on one simulated genome, and on ten copies of it."""
+def genomes(work: Path, copies: int = 10) -> None:
+    """`chromatin learn` and `segment` on copies of one simulated genome."""
     model = chromatin_model()
     genome = simulated_genome(model)
-    texts = [text_rows(part.rows[part.codes]) for part in genome]
-    print_header("Bins", "Seconds", "Peak MB", "Passes", "Log-likelihood less the true model's")
-    for copies in (1, 10):
+    for chrom, part in enumerate(genome):
+        rows = text_rows(part.values())
         for cell in range(copies):
-            for chrom, rows in enumerate(texts):
-                write_marks(work / "bins", f"cell{cell}", f"chr{chrom}", 10, [rows])
-        learn = ["chromatin", "learn", work / "bins", "--states=18", "--out", work / "out"]
-        cost = process_cost([sys.executable, "-c", COUNTING, work / "count", *learn])
-        summary = json.loads((work / "out/summary.json").read_text())
-        passes = int((work / "count").read_text()) / summary["bins"]
-        gain = summary["log_likelihood"] - copies * model.log_likelihood(genome)
-        print_row(f"{summary['bins']:,}", *rounded(cost), f"{passes:.1f}", f"{gain:+,.0f}")
+            write_marks(work / "bins", f"cell{cell}", f"chr{chrom}", 10, [rows])
+    learn = ["chromatin", "learn", work / "bins", "--states=18", "--out", work / "out"]
+    cost = cpu_cost([sys.executable, "-c", COUNTING, work / "count", *learn])
+    summary = json.loads((work / "out/summary.json").read_text())
+    passes = int((work / "count").read_text()) / summary["bins"]
+    gain = summary["log_likelihood"] - copies * model.log_likelihood(genome)
+    columns = "CPU seconds", "Peak MiB", "Passes", "Log-likelihood less the true model's"
+    print_header(f"{summary['bins']:,} bins", *columns)
+    print_row("learn", *rounded(cost), f"{passes:.1f}", f"{gain:+,.0f}")
+    segment = ["chromatin", "segment", work / "out/model.json", work / "bins"]
+    print_row("segment", *rounded(cpu_cost([*GENOHMM, *segment, "--out", work / "again"])), "", "")
+
+
+def one_genome(work: Path) -> None:
+    genomes(work, copies=1)
 
 
 def passes(_: Path) -> None:
@@ -162,7 +176,9 @@ def rounded(cost) -> tuple[str, str]:
 
 
 if __name__ == "__main__":
-    every = {part.__name__: part for part in (genomes, passes, stacked, stacked_chromosome)}
+    every = {
+        part.__name__: part for part in (genomes, one_genome, passes, stacked, stacked_chromosome)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(every)}; by default all")
     for name in parser.parse_args().parts or every:

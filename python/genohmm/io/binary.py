@@ -23,7 +23,7 @@ from genohmm.model.marks import CodedMarks
 from genohmm.threads import get_threads
 
 NO_COUNTS = "a model of counts needs the counts; `chromatin binarize --counts` keeps them"
-_FILES_A_THREAD = 8
+_FILES_A_THREAD = 4
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from genohmm import cache
 from genohmm._core import engine
 from genohmm.errors import InputError
 from genohmm.model.checks import first_index
+from genohmm.ranges import positions_in
 
 if TYPE_CHECKING:
     from genohmm.model.gaps import Gaps
@@ -103,9 +104,7 @@ class Data:
         """Stretches of the positions, each a sequence of its own."""
         if lengths.sum() > _LONG_WINDOW * len(lengths):
             return self._at(lambda values: _slices(values, starts, lengths), lengths)
-        index = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
-        index += np.arange(len(index))
-        return self._at(itemgetter(index), lengths)
+        return self._at(itemgetter(positions_in(starts, lengths)), lengths)
 
     def stretch(self, start: int, stop: int) -> Self:
         """A view of some positions, as one sequence."""

@@ -23,6 +23,7 @@ from genohmm.model.base import Model
 from genohmm.model.data import Coded
 from genohmm.model.emissions.exposed import ExposedCounts
 from genohmm.progress import Progress, silent
+from genohmm.signal.regions import equal_runs
 
 if TYPE_CHECKING:
     import polars as pl
@@ -181,15 +182,11 @@ def rejoin(pieces: Sequence[Segments]) -> Segments:
     lengths = np.concatenate([np.diff(piece.borders) for piece in pieces])
     states = np.concatenate([piece.states for piece in pieces])
     probability = np.concatenate([piece.probability for piece in pieces])
-    firsts = _run_starts(states)
+    firsts = equal_runs(states).first
     joined = np.add.reduceat(lengths, firsts)
     mean = np.add.reduceat(lengths * probability, firsts) / joined
     borders = np.concatenate([[0], joined.cumsum()])
     return Segments(pieces[0].source, borders, states[firsts], mean.astype(np.float32))
-
-
-def _run_starts(states: NDArray[np.integer]) -> NDArray[np.intp]:
-    return np.concatenate([[0], np.flatnonzero(states[1:] != states[:-1]) + 1])
 
 
 def _batches(chromosomes: Sequence[MarkedChromosome]) -> Iterator[list[MarkedChromosome]]:
@@ -214,7 +211,7 @@ class _StateRuns(NamedTuple):
 def _state_runs(model: Model, sequences: list[Coded | NDArray[np.int32]]) -> list[_StateRuns]:
     found = []
     for states, probability, score in model.decode(sequences):
-        edges = np.append(_run_starts(states), len(states))
+        edges = np.append(equal_runs(states).first, len(states))
         mean = np.add.reduceat(probability, edges[:-1], dtype=np.float64) / np.diff(edges)
         own = states[edges[:-1]].astype(np.uint16)
         found.append(_StateRuns(edges, own, mean.astype(np.float32), score))
