@@ -138,37 +138,36 @@ def stacked_model() -> gh.HMM:
 
 
 def stacked_chromosome(work: Path) -> None:
-    """As many bins as chromosome 11. The samples of 10,000 rotate, so that few rows repeat."""
+    """As many bins as chromosome 1. The samples of 12,450 rotate, so that few rows repeat."""
     model = stacked_model()
     model.save(work / "model.json")
-    part = model.simulate(10_000, 1).observations
-    rows = (text_rows(np.roll(part, 10 * shift, axis=1)) for shift in range(67))
-    write_marks(work / "bins", "genome", "chr11", 1000, rows)
-    print_header("Stacked, 670,000 bins", "Seconds", "Peak MB")
+    part = model.simulate(12_450, 1).observations
+    rows = (text_rows(np.roll(part, 10 * shift, axis=1)) for shift in range(100))
+    write_marks(work / "bins", "genome", "chr1", 1000, rows)
+    print_header("Stacked, 1,245,000 bins", "CPU seconds", "Peak MiB")
     commands = {
         "segment": ["segment", work / "model.json", work / "bins"],
         "learn, 3 passes": ["learn", work / "bins", "--states=100", "--starts=1", "--max-iter=3"],
     }
     for name, command in commands.items():
-        cost = process_cost([*GENOHMM, "chromatin", *command, "--no-report", "--out", work / "out"])
+        cost = cpu_cost([*GENOHMM, "chromatin", *command, "--out", work / "out"])
         print_row(name, *rounded(cost))
 
 
 def stacked(work: Path) -> None:
+    """The same command in both programs. Two runs differ only by their last iterations."""
     model = stacked_model()
-    parts = [model.simulate(10_000, seed).observations for seed in range(2)]
-    for chrom, part in enumerate(parts):
-        write_marks(work / "bins", "genome", f"chr{chrom}", 1000, [text_rows(part)])
-    data = model.prepare(parts)
-    ours = best_seconds(lambda: gh.fit_em(model, data, 20, 0, False)) / 20
+    for chrom in range(2):
+        rows = text_rows(model.simulate(10_000, chrom).observations)
+        write_marks(work / "bins", "genome", f"chr{chrom}", 1000, [rows])
+    flags = ["-many", "-p", "2", "-nobed", "-noenrich", "-noimage", "-nobrowser", "-noautoopen"]
+    places = [work / "bins", work / "out", 100, "hg19"]
     print_header("Stacked, 20,000 bins", "Seconds an iteration")
-    print_row("genohmm", f"{ours:.3f}")
-    if shutil.which("ChromHMM"):
-        flags = ["-many", "-p", "2", "-init", "random", "-nobed", "-noenrich", "-noimage"]
-        learn = ["ChromHMM", "LearnModel", *flags, "-nobrowser", "-noautoopen", "-d", "-1"]
-        places = [work / "bins", work / "theirs", 100, "hg19"]
-        one, two = (process_cost([*learn, "-r", n, *places]).seconds for n in (1, 2))
-        print_row("ChromHMM", f"{two - one:.1f}")
+    for program, iterations in ([*GENOHMM, "chromhmm"], 40), (["ChromHMM"], 4):
+        if shutil.which(program[0]):
+            learn = [*program, "LearnModel", *flags, "-d", "-1", "-r"]
+            one, more = (process_cost([*learn, n, *places]).seconds for n in (1, 1 + iterations))
+            print_row(" ".join(program[-2:]), f"{(more - one) / iterations:.3f}")
 
 
 def rounded(cost) -> tuple[str, str]:
