@@ -18,7 +18,7 @@ app = App(
 )
 
 
-@Parameter(name="*", group="Input options")
+@Parameter(name="*", group="Options for the signal")
 @dataclass(frozen=True, kw_only=True)
 class Reading:
     """How the signal is read.
@@ -55,7 +55,7 @@ class Reading:
         return vars(self) | {name: text.split(",") for name, text in lists.items() if text}
 
 
-@Parameter(name="*", group="Model options")
+@Parameter(name="*", group="Options for the expression model")
 @dataclass(frozen=True, kw_only=True)
 class Modelling:
     """What is trained.

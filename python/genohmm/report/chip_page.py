@@ -16,17 +16,15 @@ _MOST_POINTS = 1000
 
 def write_report(result: Peaks, folder: OutputFolder) -> None:
     regions, loci = result.regions, result.loci
-    if result.expected is None:
-        kind, unit = "Probes", "log2 over background"
-        signals = {"Treatment": (result.signal, 1.0)}
-    else:
-        kind, unit = "Bins", "Reads a bin"
-        signals = {"Treatment": (result.signal, 1.0), "Expected": (result.expected, 1.0)}
+    kind, unit = _kind_and_unit(result)
+    signals = {"Treatment": (result.signal, 1.0)}
+    if result.expected is not None:
+        signals["Expected"] = (result.expected, 1.0)
     text = (
         f"All {kind.lower()} in order, as the range of the signal in each stretch. "
         "Ticks mark the stretches with enrichment."
     )
-    sections = [Section("Overview", text, [overview_figure(result, kind, unit)])]
+    sections = [Section("Overview", text, [overview_figure(result)])]
     if regions.height:
         strongest = regions.sort("score", "fold", descending=True).head(_LISTED)
         figure = regions_figure(loci, strongest.head(3), signals, unit, PALETTE)
@@ -59,9 +57,16 @@ def write_report(result: Peaks, folder: OutputFolder) -> None:
     )
 
 
+def _kind_and_unit(result: Peaks) -> tuple[str, str]:
+    return (
+        ("Probes", "log2 over background") if result.expected is None else ("Bins", "Reads a bin")
+    )
+
+
 @styled
-def overview_figure(result: Peaks, kind: str, unit: str) -> Figure:
+def overview_figure(result: Peaks) -> Figure:
     """The signal from end to end, and the regions' lengths."""
+    kind, unit = _kind_and_unit(result)
     figure = Figure(figsize=(WIDTH, 2.8))
     ratios = [2, 1] if result.regions.height else [1]
     whole, *others = figure.subplots(1, len(ratios), width_ratios=ratios, squeeze=False)[0]

@@ -123,7 +123,7 @@ def stretch_figure(result: Segmentation) -> Figure:
     states.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     states.spines["left"].set_visible(False)
     if len(colours) <= _MAX_LEGEND_STATES:
-        keys = [Patch(color=colour) for colour in colours]
+        keys = [Patch(facecolor=colour, edgecolor=MUTED, linewidth=0.4) for colour in colours]
         figure.legend(keys, result.names, loc="outside lower center", ncols=12, handlelength=1)
     return figure
 

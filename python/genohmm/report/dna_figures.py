@@ -41,6 +41,7 @@ def state_colours(result: Segmentation) -> list[str]:
 
 @styled
 def genome_figure(result: Segmentation) -> Figure:
+    """Regions, posteriors, GC content and genes along all records."""
     genome = result.genome
     figure = _tracks(result, 0, len(genome.symbols), origin=0, height=4.2)
     ranks, *others = figure.axes
@@ -57,7 +58,8 @@ def genome_figure(result: Segmentation) -> Figure:
 
 
 @styled
-def region_figure(result: Segmentation, index: int) -> Figure:
+def region_figure(result: Segmentation, index: int = 0) -> Figure:
+    """The region in this row of `regions`, with its flanks."""
     region = result.regions.row(index, named=True)
     (start,), (end,) = result.genome.positions(result.regions[index])
     origin, flank = start - region["start"], region["length"] // 4
@@ -69,6 +71,7 @@ def region_figure(result: Segmentation, index: int) -> Figure:
 
 @styled
 def lengths_figure(result: Segmentation) -> Figure:
+    """A histogram of each state's segment lengths."""
     figure = Figure(figsize=(WIDTH, 2.6))
     axes = figure.subplots()
     lengths = result.segment_lengths["length"].to_numpy()

@@ -57,7 +57,8 @@ def _lane_name(result: Prediction, lane: int) -> str:
 
 
 @styled
-def density_figure(result: Prediction, exons: Spans | None) -> Figure:
+def density_figure(result: Prediction, exons: Spans | None = None) -> Figure:
+    """Where the calls lie, along the chromosomes that have most."""
     lanes, counts = np.unique(result.calls.start // STRIDE, return_counts=True)
     lanes = np.sort(lanes[np.argsort(-counts, kind="stable")[:_LANES_SHOWN]])
     columns = 1 if len(lanes) <= 4 else 3

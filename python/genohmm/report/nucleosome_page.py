@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
+from matplotlib.figure import Figure
 
 from genohmm import cache
 from genohmm.methods.nucleosome.combined import Combination
@@ -36,11 +37,27 @@ _SHORTER = {
 _RUNS = ("Free regions", "Nucleosomal runs")
 
 
-def write_calls_page(result: Calls, folder: OutputFolder) -> None:
+def calls_figure(result: Calls) -> Figure:
+    """The signal, the posterior and the calls, in the middle of the longest chromosome's data."""
     chrom, start = _typical_place(result.occupancy)
     signal = "Log ratio" if result.facts["kind"] == "ratios" else "Fragment midpoints"
     lines = {signal: result.signal[chrom], _POSTERIOR: result.occupancy[chrom]}
-    rows = {name: result.nucleosomes.filter(name=name) for name in ("positioned", "fuzzy")}
+    return stretch_figure(chrom, start, lines, _by_kind(result) | {"depleted": result.depleted})
+
+
+def prediction_figure(result: Prediction) -> Figure:
+    """The posterior and the segments, in the middle of the longest chromosome."""
+    chrom, start = _typical_place(result.occupancy)
+    segments = result.segments_on(chrom)
+    rows = {name: segments.filter(name=name) for name in STATES[::-1]}
+    return stretch_figure(chrom, start, {_POSTERIOR: result.occupancy[chrom]}, rows)
+
+
+def _by_kind(result: Calls) -> dict[str, pl.DataFrame]:
+    return {name: result.nucleosomes.filter(name=name) for name in ("positioned", "fuzzy")}
+
+
+def write_calls_page(result: Calls, folder: OutputFolder) -> None:
     distances = result.nucleosomes.select(pl.col("dyad").diff().over("chrom"))["dyad"].drop_nulls()
     write_page(
         folder,
@@ -49,7 +66,7 @@ def write_calls_page(result: Calls, folder: OutputFolder) -> None:
         "depleted.bed has the free regions.",
         facts={
             "Signal": result.facts["kind"],
-            **{name.capitalize(): table.height for name, table in rows.items()},
+            **{name.capitalize(): table.height for name, table in _by_kind(result).items()},
             "Free regions": result.depleted.height,
             "Median spacing": distances.median(),
         },
@@ -58,7 +75,7 @@ def write_calls_page(result: Calls, folder: OutputFolder) -> None:
             Section(
                 "A stretch of the genome",
                 "The middle of the longest chromosome's data.",
-                [stretch_figure(chrom, start, lines, rows | {"depleted": result.depleted})],
+                [calls_figure(result)],
             ),
             Section(
                 "Lengths",
@@ -93,15 +110,11 @@ def write_trained_page(result: Trained, folder: OutputFolder) -> None:
 
 def write_prediction_page(result: Prediction, folder: OutputFolder, sample: pl.DataFrame) -> None:
     """`sample` has all the segments, or those of a large genome at even steps."""
-    chrom, start = _typical_place(result.occupancy)
-    lines = {_POSTERIOR: result.occupancy[chrom]}
-    segments, free = result.segments_on(chrom), folder.summary["depleted_regions"]
-    rows = {name: segments.filter(name=name) for name in STATES[::-1]}
     sections = [
         Section(
             "A stretch of the genome",
             "The middle of the longest chromosome.",
-            [stretch_figure(chrom, start, lines, rows)],
+            [prediction_figure(result)],
         ),
         _lengths_section({"Predicted": _run_lengths(sample)}),
     ]
@@ -112,7 +125,10 @@ def write_prediction_page(result: Prediction, folder: OutputFolder, sample: pl.D
         folder,
         title="Predicted nucleosome occupancy",
         lead="posterior.bw is P(nucleosome), and segments.bed the more probable state.",
-        facts={"Bases": folder.summary["bases"], "Free regions": free},
+        facts={
+            "Bases": folder.summary["bases"],
+            "Free regions": folder.summary["depleted_regions"],
+        },
         alerts=[] if folder.summary["converged"] else ["The Gibbs chains differ: raise --draws."],
         sections=sections,
     )
