@@ -133,6 +133,15 @@ def test_tiles_against_a_list_of_them(size, offset):
     assert tiles.before(places).tolist() == numbers[middles.searchsorted(places)].tolist()
 
 
+def test_a_record_fitted_in_pieces_is_scored_whole(planted, tmp_path, monkeypatch):
+    genome = fasta(tmp_path / "g.fa", c=planted)
+    whole = dna.segment(genome, states=2, order=1, starts=1)
+    monkeypatch.setattr("genohmm.methods.dna.segmentation._FITTED_AT_ONCE", 50_000)
+    cut = dna.segment(genome, states=2, order=1, starts=1)
+    assert cut.log_likelihood == pytest.approx(cut.model.log_likelihood(planted), rel=1e-12)
+    assert cut.log_likelihood == pytest.approx(whole.log_likelihood, abs=0.5)
+
+
 def test_a_homogeneous_genome_has_no_region(tmp_path):
     genome = fasta(tmp_path / "g.fa", c=letters(np.random.default_rng(2), 100_000, [0.25] * 4))
     assert run(genome, "--out", tmp_path / "out") == 0

@@ -20,7 +20,7 @@ from genohmm.io.frames import takes_tables
 from genohmm.io.sequences import Record, SequencePaths, path_list, read_records
 from genohmm.methods.dna import fitting
 from genohmm.methods.dna.decoding import Decoded, decode, decode_drawn, word_length
-from genohmm.methods.dna.genome import Genome, Tiles, gc_share
+from genohmm.methods.dna.genome import Genome, Sequences, Tiles, gc_share
 from genohmm.methods.dna.regions import atypical_states, find_regions, genes_within
 from genohmm.methods.dna.segments import Segments
 from genohmm.methods.dna.selection import choose_shape
@@ -33,6 +33,8 @@ from genohmm.progress import Progress, silent
 from genohmm.signal.words import Counts, count_words, spell_words
 
 _TELLING_WORDS = 5
+# A longer record is fitted in pieces, which bounds memory. A seam loses one transition of millions.
+_FITTED_AT_ONCE = 1 << 25
 
 
 @dataclass(frozen=True, repr=False)
@@ -123,7 +125,8 @@ def segment(
             shape, candidates = choose_shape(genome, states, order, paired, rng, progress)
         else:
             shape = Shape(states, order, paired)
-        fit = fitting.fit(genome, shape, starts, rng, progress)
+        firsts, ends = genome.tiles(_FITTED_AT_ONCE)
+        fit = fitting.fit(Sequences(genome.symbols, ends - firsts), shape, starts, rng, progress)
         fitted, converged = fit.model, fit.converged
         if gibbs:
             chain = fit_gibbs(
@@ -143,10 +146,6 @@ def segment(
     groups, posterior = _decode(fitted, genome, chain, bin_size, progress)
     letters = np.sum([decoded.letters for _, decoded in groups], axis=0)
     words = np.sum([decoded.words for _, decoded in groups], axis=0)
-    if saved or chain:
-        log_likelihood = sum(decoded.log_likelihood for _, decoded in groups)
-    else:
-        log_likelihood = fit.log_likelihood
 
     if "atypical_states" not in fitted.metadata:
         notes = {"atypical_states": atypical_states(letters.sum(axis=1), fitted)}
@@ -159,7 +158,7 @@ def segment(
     lengths = path.lengths()
     return Segmentation(
         model=fitted,
-        log_likelihood=log_likelihood,
+        log_likelihood=sum(decoded.log_likelihood for _, decoded in groups),
         regions=regions.with_columns(genes_within(genome, regions, genes)),
         path=path,
         segment_lengths=lengths,
