@@ -89,6 +89,22 @@ def test_frames_give_what_files_do_in_results_that_pickle_and_print(name, inputs
     assert result._repr_html_().startswith("<table")
 
 
+def test_one_name_or_table_stands_for_a_list_of_them(inputs):
+    with chdir(inputs / "chromatin"):
+        sites = pandas_of("true_neuron_states.bed").head(3)
+        found = chromatin.enrich("true_stem_states.bed", features=sites, anchors=sites)
+        assert found.overlap["feature"].unique().to_list() == ["features"]
+        assert list(
+            chromatin.binarize("samples.tsv", chromosomes="chr2", chrom_sizes="chrom.sizes").sizes
+        ) == ["chr2"]
+    with chdir(inputs / "expression"):
+        trained = expression.train("tiling.tsv", "genes.gtf", columns="rna2")
+        assert list(trained.prediction.signal.columns) == ["rna2"]
+    with chdir(inputs / "nucleosome"):
+        scores = nucleosome.evaluate("genome.fa", "true_nucleosomes.bed", test="chr2")
+        assert list(scores.sizes) == ["chr2"]
+
+
 def test_an_index_counts_as_columns_and_errors_name_the_table(inputs):
     probes = pandas_of(str(inputs / "methylation/medip.tsv")).convert_dtypes()
     probes.loc[3, "r1"] = pd.NA

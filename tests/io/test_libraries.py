@@ -6,7 +6,8 @@ import pytest
 from alignments import Alignment, write_bam
 from genohmm import InputError, InputWarning
 from genohmm.io.bigwig import BigWigWriter
-from genohmm.io.libraries import listed, read_libraries
+from genohmm.io.libraries import read_libraries
+from genohmm.io.listed import listed
 from genohmm.io.reads import Counting
 
 COUNTS = [2, 2, 0, 1, 3]

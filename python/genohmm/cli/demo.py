@@ -11,7 +11,6 @@ from cyclopts import App, Parameter
 from genohmm.cli.main import native_app
 from genohmm.cli.shared import DEFAULTS, Flag, Shared, example
 from genohmm.errors import InputError
-from genohmm.report.folder import OutputFolder
 
 if TYPE_CHECKING:
     from genohmm.demo.tours import Tour
@@ -70,6 +69,7 @@ def demo(
 
 def _simulate(name: str, tour: "Tour", size: int, place: Path, shared: Shared) -> None:
     from genohmm.demo.inputs import Simulation
+    from genohmm.report.folder import OutputFolder
 
     command, parameters = f"demo {name}", {"size": size}
     with OutputFolder(place, command=command, parameters=parameters, seed=shared.seed) as folder:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from cyclopts import App, Parameter
 
@@ -48,11 +48,6 @@ class Reading:
     columns: str | None = None
     mismatch: str | None = None
     probe_length: int | None = None
-
-    @property
-    def arguments(self) -> dict[str, Any]:
-        lists = {"columns": self.columns, "mismatch": self.mismatch}
-        return vars(self) | {name: text.split(",") for name, text in lists.items() if text}
 
 
 @Parameter(name="*", group="Options for the expression model")
@@ -105,7 +100,7 @@ def train(
     from genohmm.methods import expression
     from genohmm.report.expression import write_training
 
-    options = vars(modelling) | reading.arguments
+    options = vars(modelling) | vars(reading)
     shared.run("expression train", expression.train, write_training, signal, annotation, **options)
 
 
@@ -127,7 +122,7 @@ def predict(
     from genohmm.methods import expression
     from genohmm.report.expression import write_prediction
 
-    options = reading.arguments
+    options = vars(reading)
     shared.run("expression predict", expression.predict, write_prediction, model, signal, **options)
 
 
@@ -175,5 +170,5 @@ def evaluate(
         by=by,
         test_regions=test_regions,
         compare=compare,
-        **vars(modelling) | reading.arguments,
+        **vars(modelling) | vars(reading),
     )

@@ -5,13 +5,15 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Annotated, ParamSpec, TypeVar
 
 from cyclopts import Parameter, validators
 
 from genohmm.cli.progress import progress_bar
-from genohmm.report.folder import CHECKPOINT, OutputFolder
 from genohmm.threads import set_threads
+
+if TYPE_CHECKING:
+    from genohmm.report.folder import OutputFolder
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -52,7 +54,7 @@ class Shared:
         self,
         command: str,
         method: Callable[P, R],
-        write: Callable[[R, OutputFolder], str],
+        write: Callable[[R, "OutputFolder"], str],
         /,
         *args: P.args,
         **kwargs: P.kwargs,
@@ -63,6 +65,7 @@ class Shared:
         into the summary, and those that are paths are never overwritten.
         """
         from genohmm import cache
+        from genohmm.report.folder import OutputFolder
 
         set_threads(self.threads)
         parameters = inspect.signature(method).parameters
@@ -90,7 +93,7 @@ class Shared:
             print(f"{headline}\nResults are in {folder.location}")
 
     @contextmanager
-    def _writing(self, folder: OutputFolder) -> Iterator[None]:
+    def _writing(self, folder: "OutputFolder") -> Iterator[None]:
         with folder:
             yield
 
@@ -109,7 +112,7 @@ class Spread(Shared):
     scheduler: str | None = None
 
     @contextmanager
-    def _writing(self, folder: OutputFolder) -> Iterator[None]:
+    def _writing(self, folder: "OutputFolder") -> Iterator[None]:
         from genohmm.fit.cluster import on_cluster
 
         with folder, on_cluster(self.scheduler):
@@ -130,8 +133,9 @@ class Resumable(Shared):
     resume: Flag = False
 
     @contextmanager
-    def _writing(self, folder: OutputFolder) -> Iterator[None]:
+    def _writing(self, folder: "OutputFolder") -> Iterator[None]:
         from genohmm.fit.checkpoint import checkpoint
+        from genohmm.report.folder import CHECKPOINT
 
         # The data are known by their content, so they may have moved.
         given = folder.summary["parameters"].items()

@@ -1,12 +1,11 @@
 """Sequencing libraries, as reads or as counts in bins, on one grid of bins."""
 
-import os
 import re
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -17,15 +16,12 @@ from genohmm.errors import InputError, InputWarning
 from genohmm.io.bigwig import is_bigwig
 from genohmm.io.chromosomes import check_same_lengths, shared_chromosomes, some
 from genohmm.io.intervals import on_genome, read_sizes
+from genohmm.io.listed import File
 from genohmm.io.loci import Loci
 from genohmm.io.reads import MITOCHONDRIAL, Counting, Tally, count_reads, genome_of
 from genohmm.io.text import TextFile, refuse_rows
 from genohmm.io.tracks import Track, read_track
 from genohmm.io.wiggle import is_wiggle
-
-File: TypeAlias = str | os.PathLike[str]
-Listed: TypeAlias = File | Sequence[File]
-"""One name, several, or several joined by commas."""
 
 _SMALLEST_TRACK_BIN = 10
 _LONGEST_CHROMOSOME = 2**32 - 1
@@ -69,16 +65,6 @@ class _Binned(NamedTuple):
     counts: dict[str, NDArray[np.int32]]
     sizes: Mapping[str, int]
     origins: Mapping[str, int]  # where each chromosome's first bin starts
-
-
-def listed(names: Listed) -> list[str]:
-    """The names in a `Listed`. A file whose own name holds a comma stays whole."""
-    if not isinstance(names, str | os.PathLike):
-        return [os.fspath(name) for name in names]
-    text = os.fspath(names)
-    if os.path.lexists(text):
-        return [text]
-    return [name.strip() for name in text.split(",") if name.strip()]
 
 
 def read_libraries(

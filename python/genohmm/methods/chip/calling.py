@@ -4,7 +4,8 @@ from typing import Literal
 
 from genohmm.errors import InputError
 from genohmm.io.frames import takes_tables
-from genohmm.io.libraries import File, Listed, listed, read_libraries
+from genohmm.io.libraries import read_libraries
+from genohmm.io.listed import File, Listed, listed
 from genohmm.io.reads import Counting
 from genohmm.methods.chip.paper import Recipe
 from genohmm.methods.chip.peaks import Peaks

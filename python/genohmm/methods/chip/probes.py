@@ -9,7 +9,7 @@ from genohmm.errors import FitWarning, InputError
 from genohmm.fit.constraints import Constraints
 from genohmm.fit.em import Fit, fit_em
 from genohmm.fit.prior import Prior
-from genohmm.io.libraries import File
+from genohmm.io.listed import File
 from genohmm.io.loci import Loci
 from genohmm.io.probes import read_probes
 from genohmm.methods.chip.arrays import contrast, is_raw

@@ -73,13 +73,15 @@ class Comparison(Result):
         return pl.DataFrame(rows, columns, orient="row", infer_schema_length=None)
 
 
-def compare(reference: ModelSource, models: Sequence[ModelSource]) -> Comparison:
+def compare(reference: ModelSource, models: ModelSource | Sequence[ModelSource]) -> Comparison:
     """Correlate each state's mark probabilities with those of the reference's states.
 
     Args:
         reference: A chromatin model, or a model.json, model_K.txt or emissions_K.txt.
         models: More of them. Marks are matched by name, in any letter case.
     """
+    if isinstance(models, str) or not isinstance(models, Sequence):
+        models = [models]
     if not models:
         raise InputError("there is no model to compare with the reference")
     name, emissions = _read(reference, "reference")

@@ -16,6 +16,7 @@ from genohmm.io.annotation import Annotation, read_annotation
 from genohmm.io.chromosomes import shared_chromosomes
 from genohmm.io.frames import takes_tables
 from genohmm.io.intervals import STRAND, read_bed
+from genohmm.io.listed import Listed, listed
 from genohmm.io.segmentation import natural_order, read_segments
 from genohmm.metrics.enrichment import Anchors, Features, StateMap, fold_enrichment
 from genohmm.signal.landmarks import around, gene_ends, gene_starts, window_name
@@ -54,8 +55,8 @@ def enrich(
     segments: PathLike,
     *,
     annotation: PathLike | None = None,
-    features: Sequence[PathLike] = (),
-    anchors: Sequence[PathLike] = (),
+    features: Listed = (),
+    anchors: Listed = (),
     flank: int = _FLANK,
     step: int = _STEP,
 ) -> Enrichment:
@@ -81,9 +82,9 @@ def enrich(
         genes = read_annotation(annotation)
         on_map(annotation, genes.genes)
         intervals, sites = _gene_features(genes, flank)
-    for path in _files(features):
+    for path in _files(listed(features)):
         intervals[_unused_name(path, intervals)] = on_map(path, read_bed(path))
-    for path in _files(anchors):
+    for path in _files(listed(anchors)):
         sites[_unused_name(path, sites)] = gene_starts(on_map(path, read_bed(path, strand=STRAND)))
 
     return _pooled([state_map], intervals, sites, range(-(flank // step) * step, flank + 1, step))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from genohmm.io.listed import listed
 from genohmm.io.reads import Counting
 
 
@@ -20,6 +21,10 @@ class ReadingOptions:
     center: bool = False
     peaks: bool = False
     p_value: float = 1e-4
+
+    def __post_init__(self) -> None:
+        if self.chromosomes is not None:
+            object.__setattr__(self, "chromosomes", listed(self.chromosomes))
 
     def counting(self, bin_size: int) -> Counting:
         counting = Counting(

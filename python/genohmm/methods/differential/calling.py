@@ -12,7 +12,8 @@ from genohmm.display import Result
 from genohmm.errors import FitWarning, InputError
 from genohmm.fit.em import Fit
 from genohmm.io.frames import takes_tables
-from genohmm.io.libraries import File, Libraries, Listed, listed, read_libraries
+from genohmm.io.libraries import Libraries, read_libraries
+from genohmm.io.listed import File, Listed, listed
 from genohmm.io.loci import Loci
 from genohmm.io.reads import Counting
 from genohmm.methods.differential.chipdiff import chipdiff

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from genohmm.io.listed import Listed, listed
 from genohmm.methods.expression.coverage import Library
 from genohmm.methods.expression.sites import Signal
 from genohmm.methods.expression.sources import Normalisation, PathLike, allowed_spans, open_signal
@@ -17,14 +18,15 @@ class ReadingOptions:
     exclude: PathLike | None = None
     minus: PathLike | None = None
     library: Library = "unstranded"
-    columns: Sequence[str] | None = None
-    mismatch: Sequence[str] | None = None
+    columns: Listed | None = None
+    mismatch: Listed | None = None
     probe_length: int | None = None
 
     def open(
         self, path: PathLike, normalise: Normalisation, usual_columns: Sequence[str] = ()
     ) -> tuple[Signal, Spans]:
         """The signal, and the part of it to use."""
-        probes = (self.columns, self.mismatch, normalise, self.probe_length)
+        columns, mismatch = (listed(own) if own else None for own in (self.columns, self.mismatch))
+        probes = (columns, mismatch, normalise, self.probe_length)
         signal = open_signal(path, self.minus, self.library, *probes, usual_columns=usual_columns)
         return signal, allowed_spans(signal, self.regions, self.exclude)

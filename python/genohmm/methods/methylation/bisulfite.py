@@ -12,7 +12,7 @@ from genohmm.fit.em import Fit, fit_em
 from genohmm.fit.prior import Prior
 from genohmm.io.cytosines import read_cpgs
 from genohmm.io.frames import takes_tables
-from genohmm.io.libraries import File
+from genohmm.io.listed import File
 from genohmm.io.loci import Loci
 from genohmm.methods.methylation.levels import LOW_LEVELS, LevelMixture, Likelihoods
 from genohmm.methods.methylation.states import Methylation, sticky

@@ -14,7 +14,7 @@ from genohmm.fit.objective import Objective
 from genohmm.fit.prior import Prior
 from genohmm.fit.race import race
 from genohmm.io.frames import takes_tables
-from genohmm.io.libraries import File, Listed, listed
+from genohmm.io.listed import File, Listed, listed
 from genohmm.io.probes import read_probes
 from genohmm.methods.methylation.states import Methylation, sticky
 from genohmm.model.checks import Floats, number, one_of, whole_number

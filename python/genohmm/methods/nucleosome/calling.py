@@ -1,6 +1,6 @@
 """`nucleosome call`: nucleosomes and free regions from an experiment."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +9,7 @@ import polars as pl
 from genohmm.display import Result
 from genohmm.errors import InputError
 from genohmm.io.frames import takes_tables
+from genohmm.io.listed import Listed, listed
 from genohmm.io.reads import Counting
 from genohmm.methods.nucleosome import arrays, mnase
 from genohmm.methods.nucleosome.chains import DYAD_STEP
@@ -48,7 +49,7 @@ def call(
     signal: FilePath,
     *,
     kind: Kind = "auto",
-    columns: Sequence[str] = (),
+    columns: Listed = (),
     sizes: FilePath | None = None,
     fragment_lengths: tuple[int, int] = FRAGMENT_LENGTHS,
     min_mapq: int = 0,
@@ -78,7 +79,7 @@ def call(
         partial_bin=True,
     )
     progress("Reading", 0)
-    data = read_signal(signal, kind, list(columns) or None, sizes, counting)
+    data = read_signal(signal, kind, listed(columns) or None, sizes, counting)
     called = {}
     if isinstance(data, Midpoints):
         fit = mnase.fit_spacing(list(data.counts.values()), seed)

@@ -14,6 +14,7 @@ from genohmm.display import Result
 from genohmm.errors import InputError
 from genohmm.io.chromosomes import shared_chromosomes, some
 from genohmm.io.frames import takes_tables
+from genohmm.io.listed import Listed, listed
 from genohmm.methods.nucleosome.maps import COVERED, FREE, MAX_GAP, UNKNOWN
 from genohmm.methods.nucleosome.occupancy import Occupancy, segments_of
 from genohmm.methods.nucleosome.paper import (
@@ -154,9 +155,9 @@ def evaluate(
     *,
     depleted: bool = False,
     method: Method = "default",
-    covariates: Sequence[FilePath] = (),
-    compare: Sequence[FilePath] = (),
-    test: Sequence[str] = (),
+    covariates: Listed = (),
+    compare: Listed = (),
+    test: Listed = (),
     folds: int = 10,
     components: int = 10,
     emission: EmissionName = "logistic",
@@ -170,6 +171,7 @@ def evaluate(
     It holds out the `test` chromosomes or, without any, each of `folds` contiguous blocks in turn.
     `compare` lists other tools' tracks of occupancy. The rest is as for `train` and `predict`.
     """
+    test, compare = listed(test), listed(compare)
     chromosomes, truth = read_mapped_genome(genome, map, depleted, covariates, max_gap)
     trainer = Trainer(chromosomes, truth, method, components, emission, seed)
     mapped = [own.chrom for own in chromosomes]

@@ -1,6 +1,6 @@
 """`nucleosome predict`: occupancy from a sequence and a trained model."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,6 +14,7 @@ from genohmm.errors import InputError
 from genohmm.fit.gibbs import Chain
 from genohmm.io.chromosomes import some
 from genohmm.io.frames import takes_tables
+from genohmm.io.listed import Listed, listed
 from genohmm.io.sequences import read_records
 from genohmm.methods.nucleosome.occupancy import Occupancy, segments_of
 from genohmm.methods.nucleosome.paper import WordRegression, predict_by_gibbs
@@ -72,7 +73,7 @@ def predict(
     model: FilePath | Model,
     genome: FilePath,
     *,
-    covariates: Sequence[FilePath] = (),
+    covariates: Listed = (),
     draws: int = DRAWS,
     seed: int = 1,
     progress: Progress = silent,
@@ -88,6 +89,7 @@ def predict(
         progress: Told how far the job is.
     """
     chain, predictor = _opened(model)
+    covariates = listed(covariates)
     if len(covariates) != len(predictor.covariates):
         names = some([units.name for units in predictor.covariates])
         raise InputError(

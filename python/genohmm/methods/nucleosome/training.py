@@ -10,6 +10,7 @@ import numpy as np
 
 from genohmm.display import Result
 from genohmm.io.frames import takes_tables
+from genohmm.io.listed import Listed, listed
 from genohmm.io.sequences import read_genome
 from genohmm.methods.nucleosome.combined import Combination, fit_combination
 from genohmm.methods.nucleosome.maps import MAX_GAP, UNKNOWN, NucleosomeMap, read_map
@@ -112,14 +113,14 @@ class Trainer:
 
 
 def read_mapped_genome(
-    genome: FilePath, map: FilePath, depleted: bool, covariates: Sequence[FilePath], max_gap: int
+    genome: FilePath, map: FilePath, depleted: bool, covariates: Listed, max_gap: int
 ) -> tuple[list[Stretch], NucleosomeMap]:
     """The chromosomes on which the map has a row, and the map."""
     max_gap = whole_number("the longest gap", max_gap, 1)
     records = read_genome(genome)
     sizes = {record.name: len(record.symbols) for record in records}
     truth = read_map(map, sizes, genome, depleted=depleted, max_gap=max_gap)
-    tracks = [SignalTrack(path) for path in covariates]
+    tracks = [SignalTrack(path) for path in listed(covariates)]
     scaled = [Covariate(track, track.mean, track.spread or 1.0) for track in tracks]
     mapped = (record for record in records if record.name in truth.chromosomes)
     return list(chromosomes_of(mapped, scaled, genome)), truth
@@ -132,7 +133,7 @@ def train(
     *,
     depleted: bool = False,
     method: Method = "default",
-    covariates: Sequence[FilePath] = (),
+    covariates: Listed = (),
     components: int = 10,
     emission: EmissionName = "logistic",
     max_gap: int = MAX_GAP,
