@@ -165,6 +165,19 @@ def test_a_huge_count(emission):
     )
 
 
+@pytest.mark.parametrize("rows", [5, 3000])
+def test_log_densities_from_a_table(rows):
+    random = np.random.default_rng(rows)
+    table = random.normal(size=(rows, 3)) + random.choice([-900, -5, 0, 300], (rows, 1))
+    table[0, 1], codes = -np.inf, random.integers(rows, size=4000)
+    model = random_model().replace(emission=gh.Precomputed())
+    score, posterior, _ = oracles.forward_backward(model, table[codes])
+    found = expect(model, model.prepare(gh.Coded(codes, table)))
+    assert found.log_likelihood == pytest.approx(score, rel=1e-11)
+    by_row = np.eye(rows)[codes].T @ posterior
+    np.testing.assert_allclose(found.emission.reshape(rows, 3), by_row, atol=1e-8)
+
+
 def test_marks_that_are_certain():
     model = random_model("Gaussian", 3).replace(
         emission=gh.Bernoulli([[0, 1], [1, 0.5], [0.5, 0.5]])

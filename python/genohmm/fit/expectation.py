@@ -53,7 +53,8 @@ def expect(
         # Only a pass over every position can name the impossible one.
         with contextlib.suppress(ImpossibleDataError):
             return _expect_skipping(model, short, estimates)
-    is_custom = isinstance(model.emission, CustomEmission)
+    # With codes, the engine adds the posterior up by code.
+    is_custom = isinstance(model.emission, CustomEmission) and data.codes is None
     score, step, emission, posterior = model.problem(data, method).smooth(
         estimates, states if is_custom else None
     )

@@ -14,6 +14,7 @@ from genohmm import cache
 from genohmm._core import engine
 from genohmm.model.base import Model
 from genohmm.model.data import Data
+from genohmm.model.emissions.base import Emission
 from genohmm.model.gaps import Gaps
 from genohmm.model.hmm import HMM
 
@@ -44,7 +45,7 @@ def skipping(model: Model, data: Data) -> Skipping | None:
     """The shorter problem with the same likelihood, if there is one and it is quicker."""
     is_plain = isinstance(model, HMM) and data.labels is None and data.gaps is None
     is_long = model.n_states <= min(data.positions // LEAST_POSITIONS_A_STATE, MOST_STATES)
-    if not (is_plain and is_long):
+    if not (is_plain and is_long and isinstance(model.emission, Emission)):
         return None
     if data not in _found:
         _found[data] = _find_runs(data)

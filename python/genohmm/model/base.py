@@ -14,10 +14,11 @@ from numpy.typing import ArrayLike, NDArray
 from genohmm._core import engine
 from genohmm.errors import InputError
 from genohmm.model.checks import MAX_STATES, Domain, Floats, parameter, seed_of, whole_number
-from genohmm.model.data import Array, Data, Sequences
+from genohmm.model.data import Array, Coded, Data, Sequences
 from genohmm.model.durations import Duration
 from genohmm.model.emissions.base import Emission
 from genohmm.model.emissions.external import CustomEmission, Precomputed, prepare_raw
+from genohmm.model.emissions.tabulated import TabulatedEmission
 from genohmm.model.gaps import Gaps
 from genohmm.model.immutable import Immutable
 from genohmm.model.labelled import LabelledProblem
@@ -180,6 +181,8 @@ class Model(Immutable, ABC):
             data = self.emission.prepare(x, lengths)
         elif isinstance(self.emission, Precomputed):
             data = self.emission.prepare(self.n_states, x, lengths)
+        elif isinstance(self.emission, TabulatedEmission) and not isinstance(x, Data):
+            data = Precomputed.prepare(self.n_states, Coded(x, self.emission.table), lengths)
         else:
             data = prepare_raw(x, lengths)
         if labels is not None:
@@ -220,9 +223,11 @@ class Model(Immutable, ABC):
         if method not in ("auto", "log"):
             raise InputError(f"method must be 'auto' or 'log', not {method!r}")
         if isinstance(self.emission, CustomEmission):
-            densities = Precomputed.prepare(
-                self.n_states, self.emission.log_densities(data.rows), data.lengths
-            )
+            if isinstance(self.emission, TabulatedEmission):
+                densities = Precomputed.prepare(self.n_states, self.emission.table)
+            else:
+                logs = self.emission.log_densities(data.rows)
+                densities = Precomputed.prepare(self.n_states, logs, data.lengths)
             data = replace(data, rows=densities.rows)
         is_native = isinstance(self.emission, Emission)
         emission = self.emission.native if is_native else Precomputed.native(self.n_states)

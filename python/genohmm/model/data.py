@@ -45,6 +45,17 @@ class Coded:
     def row_shape(self) -> tuple[int, ...]:
         return self.rows.shape[1:]
 
+    def checked_codes(self) -> Array:
+        """`codes`, in a type that the engine reads."""
+        codes = np.asarray(self.codes)
+        if (
+            codes.ndim != 1
+            or codes.dtype.kind not in "iu"
+            or not 0 <= codes.min() <= codes.max() < len(self.rows)
+        ):
+            raise InputError(f"codes must be one axis of whole numbers below {len(self.rows)}")
+        return np.ascontiguousarray(codes, code_type(len(self.rows)))
+
     def piece(self, index: slice) -> "Coded":
         return Coded(self.codes[index], self.rows)
 
@@ -169,7 +180,7 @@ class Sequences(NamedTuple):
 
     def joined(self, shape: tuple[int, ...]) -> Array:
         """All positions as rows, each of which was given in this `shape`."""
-        arrays = [p.rows[_checked_codes(p)] if isinstance(p, Coded) else p for p in self.parts]
+        arrays = [p.rows[p.checked_codes()] if isinstance(p, Coded) else p for p in self.parts]
         return _join(arrays, shape)
 
     def place(self, position: int) -> str:
@@ -207,7 +218,7 @@ class Sequences(NamedTuple):
         rows, numbers = _distinct(convert(dictionaries), most=MAX_COUNT)
         assert numbers is not None
         new_codes = np.split(numbers, np.cumsum(dictionaries.lengths)[:-1])
-        codes = (new[_checked_codes(part)] for new, part in zip(new_codes, coded, strict=True))
+        codes = (new[part.checked_codes()] for new, part in zip(new_codes, coded, strict=True))
         return rows, cache.joined(codes) if is_cached else np.concatenate(list(codes))
 
 
@@ -261,17 +272,6 @@ def _as_array(part: Any) -> Array | Coded:
     if array.ndim == 0 or array.dtype.kind not in "biuf":
         raise InputError(f"observations must be an array of numbers, not {part!r:.60}")
     return array
-
-
-def _checked_codes(part: Coded) -> Array:
-    codes = np.asarray(part.codes)
-    if (
-        codes.ndim != 1
-        or codes.dtype.kind not in "iu"
-        or not 0 <= codes.min() <= codes.max() < len(part.rows)
-    ):
-        raise InputError(f"codes must be one axis of whole numbers below {len(part.rows)}")
-    return codes
 
 
 def _join(arrays: list[Array], shape: tuple[int, ...]) -> Array:

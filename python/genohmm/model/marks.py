@@ -25,7 +25,7 @@ class CodedMarks(Coded):
         vars(self).update(codes=codes, packed=packed.reshape(-1, -(-marks // 4)), marks=marks)
 
     @property
-    def rows(self) -> Array:  # type: ignore[override]
+    def rows(self) -> Array:
         """All of them, unpacked anew."""
         return self._unpack(self.packed)
 

@@ -105,7 +105,7 @@ def smooth_folds(
     mixture = replace(fit.model.emission, likelihoods=likelihoods)
     notes = {"log_folds": folds, "fold_weights": mixture.weights}
     model = fit.model.replace(emission=Precomputed(), metadata=notes)
-    posterior, score = model.smooth(mixture.log_densities(pairs.codes), lengths)
+    posterior, score = model.smooth(Coded(pairs.codes, mixture.table), lengths)
     return replace(fit, model=model), posterior, score
 
 

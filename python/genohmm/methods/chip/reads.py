@@ -77,7 +77,7 @@ def _smooth(fitted: HMM, pairs: Coded, loci: Loci) -> tuple[HMM, Floats, float]:
     model = fitted.replace(emission=Precomputed(), metadata=notes)
     posterior, score = np.empty(len(loci)), 0.0
     for block, lengths in loci.blocks():
-        both, own = model.smooth(table.take(pairs.codes[block], axis=0), lengths)
+        both, own = model.smooth(Coded(pairs.codes[block], table), lengths)
         posterior[block] = both[:, 1]
         score += own
     return model, posterior, score

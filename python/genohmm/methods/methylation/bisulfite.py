@@ -80,7 +80,7 @@ def strands(
     for block, lengths in loci.blocks():
         progress("Decoding", block.start / len(loci))
         positions = None if spacing is None else chain_positions(loci.starts[block], spacing)
-        emissions = table.take(distinct.codes[block], axis=0)
+        emissions = Coded(distinct.codes[block], table)
         posterior[block], own = model.smooth(emissions, lengths, positions=positions)
         score += own
 
@@ -111,7 +111,7 @@ def _fit_mixture(counts: Coded, loci: Loci, windows: Runs) -> tuple[Fit[HMM], Le
 
     first = HMM(_START, sticky(4), LevelMixture.starting(counts.rows), names=STATES)
     mixture = climb(first, counts.codes, usual, _ROUGH_PASSES).model.emission
-    emissions, frozen = mixture.log_densities(counts.codes), first.replace(emission=Precomputed())
+    emissions, frozen = Coded(counts.codes, mixture.table), first.replace(emission=Precomputed())
     fits = {usual * ratio: climb(frozen, emissions, usual * ratio) for ratio in _SPACINGS}
     spacing = max(fits, key=lambda spacing: fits[spacing].log_likelihood)
     fit = climb(fits[spacing].model.replace(emission=mixture), counts.codes, spacing)

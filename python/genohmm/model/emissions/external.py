@@ -9,14 +9,17 @@ from numpy.typing import ArrayLike
 from genohmm._core import engine
 from genohmm.errors import InputError
 from genohmm.model.checks import Floats
-from genohmm.model.data import Array, Data, Sequences
+from genohmm.model.data import Array, Coded, Data, Sequences
 from genohmm.model.immutable import Immutable
 
 MAX_LOG_DENSITY = 1e100
 
 
 class Precomputed(Immutable):
-    """The observations are themselves log-densities, (T, K). A row of zeros is missing."""
+    """The observations are themselves log-densities, (T, K). A row of zeros is missing.
+
+    Where rows repeat, one `Coded` sequence spares making that array.
+    """
 
     @staticmethod
     def native(states: int) -> engine.Emission:
@@ -28,12 +31,13 @@ class Precomputed(Immutable):
         if isinstance(x, Data) and x.encoding == encoding:
             return x
         sequences = Sequences.of(x, lengths, 1 + (states > 1))
-        rows = np.ascontiguousarray(sequences.joined((states,)), dtype=np.float64)
+        listed, codes = sequences, None
+        if len(sequences.parts) == 1 and isinstance(coded := sequences.parts[0], Coded):
+            listed, codes = Sequences.of(coded.rows), coded.checked_codes()
+        rows = np.ascontiguousarray(listed.joined((states,)), dtype=np.float64)
         if not rows.max() <= MAX_LOG_DENSITY:
-            raise sequences.refusal(
-                rows, ~(rows <= MAX_LOG_DENSITY), "a finite log-density or -inf"
-            )
-        return Data(rows, None, sequences.lengths, sequences.is_list, encoding=encoding)
+            raise listed.refusal(rows, ~(rows <= MAX_LOG_DENSITY), "a finite log-density or -inf")
+        return Data(rows, codes, sequences.lengths, sequences.is_list, encoding=encoding)
 
 
 class CustomEmission(ABC):

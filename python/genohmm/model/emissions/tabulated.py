@@ -3,8 +3,6 @@
 from abc import abstractmethod
 from typing import Self
 
-import numpy as np
-
 from genohmm.model.checks import Floats
 from genohmm.model.data import Array
 from genohmm.model.emissions.external import CustomEmission
@@ -26,6 +24,5 @@ class TabulatedEmission(CustomEmission):
         return self.table.take(x.reshape(-1), axis=0)
 
     def update(self, x: Array, weights: Floats) -> Self:
-        codes = x.reshape(-1).astype(np.intp)
-        totals = [np.bincount(codes, column, len(self.table)) for column in weights.T]
-        return self.refit(np.column_stack(totals))
+        """The engine has already added the `weights` up by distinct observation."""
+        return self.refit(weights)

@@ -22,7 +22,7 @@ pub struct Direct<'a> {
 }
 
 impl<'a> Direct<'a> {
-    pub(super) fn new(
+    pub fn new(
         rows: Box<dyn Rows + 'a>,
         count: usize,
         states: usize,

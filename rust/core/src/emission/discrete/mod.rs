@@ -61,13 +61,20 @@ pub fn source<'a, F: Discrete>(
     let values = (F::Value::of(observations.rows))
         .filter(|values| values.len().is_multiple_of(width))
         .ok_or_else(|| Error::Invalid("the observations do not suit the emission".into()))?;
-    let (rows, count) = (
-        Box::new(FamilyRows { family, values }),
-        values.len() / width,
-    );
+    let rows = Box::new(FamilyRows { family, values });
+    source_of_rows(rows, values.len() / width, states, observations.codes)
+}
+
+/// For `count` rows, of which each position has the one that its code names, or else its own.
+pub fn source_of_rows<'a>(
+    rows: Box<dyn Rows + 'a>,
+    count: usize,
+    states: usize,
+    codes: Option<RowCodes<'a>>,
+) -> Result<Box<dyn Source + 'a>> {
     require(count > 0, "there are no rows")?;
     let repeats = |codes: &RowCodes| count <= 256.max(codes.positions() / 2);
-    Ok(match observations.codes {
+    Ok(match codes {
         Some(codes) if count * states <= LARGEST_TABLE && repeats(&codes) => {
             Box::new(Tabulated::new(rows, count, states, codes))
         }
@@ -76,7 +83,7 @@ pub fn source<'a, F: Discrete>(
 }
 
 /// A family with its rows. The iterators pair a row of the data with a row of the table.
-trait Rows: Sync {
+pub trait Rows: Sync {
     fn log_densities(&self, pairs: &mut dyn Iterator<Item = (usize, usize)>, table: &mut Table);
     fn accumulate(
         &self,

@@ -12,8 +12,8 @@ use crate::parallel::{Cancel, map_tasks};
 use crate::simd::transpose::Table;
 use crate::simd::*;
 
-/// A row whose likeliest state gives less than this logarithm is rescaled. Several such rows may
-/// pass between two normalisations.
+/// A row whose likeliest state gives less than this logarithm, or more than one, is rescaled.
+/// Several rows pass between two normalisations.
 const LOG_LEAST_UNSCALED: f64 = -23.0;
 /// The fewest positions that are worth counting on another thread.
 const LEAST_COUNTED: usize = 1 << 17;
@@ -29,12 +29,7 @@ pub struct Tabulated<'a> {
 }
 
 impl<'a> Tabulated<'a> {
-    pub(super) fn new(
-        rows: Box<dyn Rows + 'a>,
-        count: usize,
-        states: usize,
-        codes: RowCodes<'a>,
-    ) -> Self {
+    pub fn new(rows: Box<dyn Rows + 'a>, count: usize, states: usize, codes: RowCodes<'a>) -> Self {
         let mut logs = Table::zeros(count, states);
         rows.log_densities(&mut (0..count).zip(0..count), &mut logs);
         Self {
@@ -88,10 +83,11 @@ impl<'a> Tabulated<'a> {
         let scale_row = |row| {
             let row = weights.row_mut(row);
             let largest = row.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-            let scale = if (f64::MIN..LOG_LEAST_UNSCALED).contains(&largest) {
-                largest
-            } else {
+            let is_in_range = (LOG_LEAST_UNSCALED..=0.0).contains(&largest);
+            let scale = if is_in_range || largest.is_infinite() {
                 0.0
+            } else {
+                largest
             };
             for value in row {
                 *value = if value.is_finite() {
