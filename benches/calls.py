@@ -91,7 +91,7 @@ def _annotations() -> Iterator[Call]:
     yield _reader(annotation.read_annotation, "genes.gtf")
     yield _reader(segmentation.read_segments, "segments.bed")
     exons = intervals.read_bed("coords/exon.bed").drop("line")
-    yield _writer(gff.write_gff, exons.with_row_index("ID"), "exon")
+    yield _writer(gff.write_gff, exons.with_row_index("ID").with_columns(score=0), "exon")
     states = enrichment.StateMap(segmentation.read_segments("segments.bed"))
     features = enrichment.Features.of(exons)
     anchors = enrichment.Anchors.of(exons.with_columns(position="start", strand=pl.lit("+")))
