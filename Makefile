@@ -27,7 +27,7 @@ bench: .venv/installed .venv/group-test
 	$(BIN)/python benches/commands.py --save $(if $(FULL),--full)
 	$(BIN)/python benches/calls.py --save
 	$(BIN)/python benches/publish.py
-	for name in engine hsmm $(if $(FULL),scaling); do $(BIN)/python benches/$$name.py || exit; done
+	for name in engine engine_calls hsmm $(if $(FULL),scaling growth memory); do $(BIN)/python benches/$$name.py || exit; done
 
 # The figures of docs/accuracy.md. Needs GENOHMM_DATA.
 accuracy: .venv/installed .venv/group-test

@@ -38,7 +38,15 @@ from genohmm.io import (
     tracks,
 )
 from genohmm.methods import chromatin
-from genohmm.metrics import agreement, classification, enrichment, segments, similarity, validation
+from genohmm.metrics import (
+    agreement,
+    classification,
+    enrichment,
+    pairing,
+    segments,
+    similarity,
+    validation,
+)
 from genohmm.signal.spans import Spans, Steps
 from peers import read_plainly
 from results import Timing, save
@@ -46,6 +54,7 @@ from timing import best_seconds, print_header
 
 _UPDATES = 5
 _VALUES = {"small": 10_000, "large": 2_000_000}
+_STATES = {"small": 10, "large": 200}
 ON_PARAMETERS = ["fold_enrichment", "scaled", "contiguous_blocks"]
 """Metrics whose cost does not grow with the data."""
 
@@ -170,8 +179,6 @@ def _metrics(n: int) -> Iterator[Call]:
     scores, truth = rng.random(n), rng.random(n) < 0.3
     first, second = (Spans.of(*rng.integers(1, 200, 2 * n).cumsum().reshape(n, 2).T) for _ in "ab")
     states, posteriors = rng.integers(0, 10, (2, n)), rng.dirichlet(np.ones(10), (2, n // 10))
-    rows = rng.random((int(n**0.5) // 10, 100))
-    distances = similarity.euclidean_distances(rows[:100], rows[:100])
     arguments = {
         classification.roc_curve: (truth, scores),
         classification.auc: (truth, scores),
@@ -183,14 +190,25 @@ def _metrics(n: int) -> Iterator[Call]:
         segments.base_roc: (Steps(first.start, first.end, scores), second),
         agreement.state_flows: (*states, 10),
         agreement.posterior_flows: posteriors,
-        similarity.correlations: (rows, rows),
-        similarity.correlation_distances: (rows, rows),
-        similarity.euclidean_distances: (rows, rows),
-        similarity.short_path: (distances,),
         validation.cross_validate: (n, 10, lambda seen: None, lambda _, block: scores[block]),
     }
     for function, own in arguments.items():
         yield Call(function.__name__, partial(function, *own), "argsort", scores.argsort)
+
+
+def _comparisons(states: int) -> Iterator[Call]:
+    """Of states with 40 marks. The baseline sorts a number for each pair of them."""
+    rows = np.random.default_rng(sets.SEED).random((states, 40))
+    distances = similarity.euclidean_distances(rows, rows)
+    arguments = {
+        similarity.correlations: (rows, rows),
+        similarity.correlation_distances: (rows, rows),
+        similarity.euclidean_distances: (rows, rows),
+        similarity.short_path: (distances,),
+        pairing.best_pairs: (distances,),
+    }
+    for function, own in arguments.items():
+        yield Call(function.__name__, partial(function, *own), "argsort", distances.ravel().argsort)
 
 
 def _updates(n: int) -> Iterator[Call]:
@@ -245,6 +263,7 @@ def timings(root: Path, size: str) -> Iterator[Timing]:
             yield from timed(calls(), inputs.describe(inputs.bases[size]))
     for calls in (_metrics, _updates):
         yield from timed(calls(_VALUES[size]), f"{_VALUES[size]:,} values")
+    yield from timed(_comparisons(_STATES[size]), f"{_STATES[size]} states")
 
 
 def main() -> None:

@@ -114,6 +114,12 @@ CASES = [
         "--max-states 8",
     ),
     _native(
+        "chromatin select binary",
+        sets.SAMPLE,
+        reads=BINARY,
+        is_slow=True,
+    ),
+    _native(
         f"chromatin segment {MODEL} binary",
         sets.BINARY,
         partial(chromatin.segment, MODEL, "binary"),
