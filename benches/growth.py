@@ -22,7 +22,7 @@ def cpu_seconds(case: Case, bases: int, root: Path) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help="only the cases whose names hold one of these")
-    parser.add_argument("--scale", type=float, default=1, help="multiply the inputs")
+    parser.add_argument("--small", action="store_true", help="quick, but mostly start-up")
     parser.add_argument("--folder", type=Path, default=FOLDER, help="for the inputs")
     options = parser.parse_args()
     print_header("Command", "Larger input", "CPU seconds for a tenth", "For all", "Ratio")
@@ -31,7 +31,8 @@ def main() -> None:
         is_named = not options.names or any(name in case.name for name in options.names)
         if not is_named or not case.inputs.unit or case.inputs.is_real:
             continue
-        bases = int(case.inputs.bases["small"] * options.scale)
+        sizes = case.inputs.bases
+        bases = sizes["small"] if options.small else sizes["large"] // GROWTH
         small, large = (cpu_seconds(case, n * bases, options.folder) for n in (1, GROWTH))
         size = case.inputs.describe(GROWTH * bases)
         print_row(case.name, size, f"{small:.2f}", f"{large:.2f}", f"{large / small:.1f}")

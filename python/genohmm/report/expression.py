@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import asdict
+from itertools import count
 from typing import TYPE_CHECKING
+
+import numpy as np
 
 from genohmm import cache
 from genohmm.io.bigwig import BigWigWriter
+from genohmm.methods.expression.axis import STRIDE
 from genohmm.methods.expression.coverage import Coverage
 from genohmm.methods.expression.prediction import Prediction
 from genohmm.report.folder import OutputFolder
@@ -15,6 +20,7 @@ if TYPE_CHECKING:
     from genohmm.methods.expression.evaluation import Evaluation
     from genohmm.methods.expression.training import Training
 
+_LINES_AT_ONCE = 1 << 16
 _CURVES = {".": "posterior.bw", "+": "posterior.plus.bw", "-": "posterior.minus.bw"}
 
 
@@ -80,15 +86,8 @@ def _write_calls(result: Prediction, folder: OutputFolder) -> str:
             for part in cache.paged(result.curve):
                 if part.strand == strand:
                     track.add(part.chrom, *part.values)
-    # Not through `write_bed`: importing polars takes longer than calling a chromosome.
-    rows = sorted(
-        zip(*(column.tolist() for column in result.segment_columns.values()), strict=True)
-    )
-    lines = (
-        f"{chrom}\t{start}\t{end}\texpressed\t{round(1000 * posterior)}\t{strand}\n"
-        for chrom, start, end, strand, posterior in rows
-    )
-    folder.path("segments.bed").write_bytes("".join(lines).encode())
+    with folder.path("segments.bed").open("wb") as file:
+        file.writelines(_bed_text(result))
     result.model.save(folder.path("model.json"))
     folder.summary.update(
         log_likelihood=result.log_likelihood,
@@ -99,3 +98,20 @@ def _write_calls(result: Prediction, folder: OutputFolder) -> str:
     if isinstance(signal, Coverage) and result.curve:
         folder.summary.update(depth_of_one_read=signal.unit, read_length=signal.read_length)
     return f"Called {len(result.calls):,} expressed segments, of {result.calls.bases:,} bases."
+
+
+def _bed_text(result: Prediction) -> Iterator[bytes]:
+    """Not through `write_bed`: importing polars takes longer than calling a chromosome."""
+    axis = result.signal.axis
+    reach = STRIDE * len(axis.strands)
+    for chrom, number in cache.paged(sorted(zip(axis.sizes, count()))):
+        calls = result.calls.near(number * reach, (number + 1) * reach)
+        lanes, starts = np.divmod(calls.start - number * reach, STRIDE)
+        columns = starts, starts + calls.lengths, np.array(axis.strands)[lanes], calls.value
+        order = np.lexsort(columns[2::-1])
+        for first in range(0, len(order), _LINES_AT_ONCE):
+            rows = (column[order[first : first + _LINES_AT_ONCE]].tolist() for column in columns)
+            yield "".join(
+                f"{chrom}\t{start}\t{end}\texpressed\t{round(1000 * posterior)}\t{strand}\n"
+                for start, end, strand, posterior in zip(*rows, strict=True)
+            ).encode()

@@ -73,7 +73,8 @@ def density_figure(result: Prediction, exons: Spans | None = None) -> Figure:
         )
         bins = Spans(edges[:-1], edges[1:])
         for name, (spans, colour) in sets.items():
-            shares = Steps(spans.start, spans.end, np.ones(len(spans))).sums(bins) / bins.lengths
+            near = spans.near(offset, offset + STRIDE)
+            shares = Steps(near.start, near.end, np.ones(len(near))).sums(bins) / bins.lengths
             axes.stairs(shares, edges - offset, color=colour, fill=name == "Calls", label=name)
         axes.set_title(_lane_name(result, lane))
         axes.xaxis.set_major_formatter(EngFormatter("b"))

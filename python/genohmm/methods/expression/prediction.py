@@ -115,7 +115,8 @@ def decode_blocks(
 
 def call_segments(caller: Caller, signal: Signal, within: Spans, progress: Progress) -> Prediction:
     lanes, everything = signal.axis.lanes, signal.axis.filled()
-    parts, curve, loci, log_likelihood = [_NOTHING], [], [], 0.0
+    curve, loci, log_likelihood = [], [], 0.0
+    parts: dict[int, list[Steps]] = {0: [_NOTHING]}
     for block, (calls, values, score) in decode_blocks(caller, signal, within):
         lane = int(block.core.start[0] // STRIDE)
         done = everything & Spans.of([0], block.core.end[-1:])
@@ -125,15 +126,20 @@ def call_segments(caller: Caller, signal: Signal, within: Spans, progress: Progr
         )
         own = Intervals(start, end, values.value.astype(np.float32))
         curve.append(CurvePart(*lanes[lane], own.kept()))
-        parts.append(Steps(calls.start, calls.end, values.sums(calls) / calls.lengths))
+        means = values.sums(calls) / calls.lengths
+        parts.setdefault(lane, []).append(Steps(calls.start, calls.end, means))
         log_likelihood += score
         if len(calls):
             loci.append(_busiest(block, calls, values))
             loci = sorted(loci, key=lambda locus: -locus.calls)[:_LOCI]
-    pieces = Steps.concatenate(parts)
+    whole = [_rejoined(Steps.concatenate(parts.pop(lane))) for lane in list(parts)]
+    return Prediction(caller, signal, Steps.concatenate(whole), curve, loci, log_likelihood)
+
+
+def _rejoined(pieces: Steps) -> Steps:
+    """The calls that blocks had cut, each with its mean."""
     whole = pieces.joined()
-    means = Steps(whole.start, whole.end, pieces.sums(whole) / whole.lengths)
-    return Prediction(caller, signal, means, curve, loci, log_likelihood)
+    return Steps(whole.start, whole.end, pieces.sums(whole) / whole.lengths)
 
 
 def _busiest(block: Block, calls: Spans, curve: Steps) -> Locus:
