@@ -143,7 +143,7 @@ def test_written_gff3_reads_back(tmp_path):
     [
         (GTF + gff(("exon", 9, 5, "+", "")), "line 6: the end, 5, is before"),
         (GTF + gff(("exon", 0, 5, "+", "")), "line 6: .* count from 1"),
-        (GTF + gff(("exon", "1.5", 5, "+", "")), "line 6: .* whole numbers"),
+        (GTF + gff(("exon", "1.5", 5, "+", "")), "line 6: start '1.5' is not a whole number"),
         (GTF + "1\tx\texon\n", "line 6: expected the nine"),
         (gff(("region", 1, 5, "+", "ID=1")), "no gene"),
         ("1\t0\t90\tt\t0\t-\t0\t0\t0\t2\t10,50\t0,75\n", "line 1: a block does not lie"),

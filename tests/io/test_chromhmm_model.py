@@ -40,7 +40,7 @@ def test_every_saved_form_gives_the_same_model(tmp_path, form):
         (CLEAN.replace("probinit\t2", "probinit\t0"), "line 3: .* outside"),
         (CLEAN.replace("probinit\t2", "probinit\t1"), "line 3: .* given before"),
         (CLEAN.replace("2\t1\tB", "2\t1\tC"), "line 14: mark 1 is called both B and C"),
-        ("999999999\t999999999\tE\n", "cut off"),
+        ("2000\t999999999\tE\n", "cut off"),
         ("chr1\t0\t400\tE1\n", "expected a model.*looks like a BED file"),
         ("", "expected a model"),
     ],

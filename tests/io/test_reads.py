@@ -119,7 +119,7 @@ def test_bed_as_people_save_it(saved, content):
         ("chr1\t1.5\t50\tr\t0\t+", "`1.5`, not a whole number"),
         ("chr1\t5\t50\tr\t0\t.", "no strand.*--center"),
         ("chr1\t5\t50", "no strand"),
-        ("chr1,5,50", "tabs or spaces"),
+        ("chr1,5,50", "expected a chromosome, a start and an end"),
         ("chr2\t990\t1040\tr\t0\t+", "1040.*1000.*assemblies"),
     ],
 )

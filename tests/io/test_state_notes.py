@@ -28,7 +28,7 @@ def test_a_mapping_reads_the_same_however_it_was_saved(tmp_path, text):
     [
         ("E1\tA\nE1\tB\n", "line 2: state E1 already has another label"),
         ("E1\tA\nE2\n", "line 2: expected a state and its label"),
-        ("\n", "it is empty"),
+        ("\n", "it has no row of a state and its label"),
     ],
 )
 def test_a_bad_mapping_is_refused(tmp_path, text, cause):

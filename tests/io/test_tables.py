@@ -81,7 +81,7 @@ def test_a_pipe_is_read(tmp_path):
         ("chrom\tpos\tvalue\tvalue\n", "line 1: two columns are named value"),
         ("", "it is empty"),
         (">chr1\nACGT\n", "it looks like FASTA"),
-        (CLEAN.replace("\n", "\r"), "bare CR"),
+        ((CLEAN + "é").encode("latin-1"), "line 5: it is not UTF-8"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
         (gzip.compress(CLEAN.encode() * 50)[:-12], "damaged or cut off"),
     ],
@@ -131,6 +131,7 @@ def test_written_names_cannot_act_as_formulas(tmp_path):
         "c\t1e+05\t1,5\tx",
         "c\tNA\t1.5\tx",
         "c\t5",
+        "Total\t5\t1.5\tx",
         "c\t5\t1.5\tx\ty",
     ],
 )
@@ -152,5 +153,4 @@ def test_large_tables_are_read_as_small_ones_are(tmp_path, monkeypatch, header, 
 
     expected = outcome()
     monkeypatch.setattr("genohmm.io.plain_rows._LEAST_BYTES", 0)
-    monkeypatch.setattr("genohmm.io.plain_rows._BATCH_ROWS", 2)
     assert outcome() == expected

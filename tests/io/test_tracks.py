@@ -94,3 +94,14 @@ def test_a_damaged_bigwig_is_refused(tmp_path, damage, capfd):
     with pytest.raises(InputError, match="damaged or cut off"):
         read_track(tmp_path / "t")
     assert not capfd.readouterr().err
+
+
+@pytest.mark.parametrize("order", ["1 10 2 X", "1 2 10 X", "X 2 1 10"])
+def test_another_writers_bigwig_in_any_order_of_chromosomes(tmp_path, order):
+    values = {"1": 1.0, "2": 2.0, "10": 10.0, "X": 23.0}
+    path = tmp_path / "é [1].bw"
+    sizes = {name: 100 + int(values[name]) for name in order.split()}
+    pybigtools.open(str(path), "w").write(sizes, ((name, 0, 5, values[name]) for name in sizes))
+    track = read_track(path)
+    assert dict(track.table.select("chrom", "value").rows()) == values
+    assert track.sizes == sizes

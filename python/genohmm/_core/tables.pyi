@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-__all__ = ["first_lines", "read_columns", "write_bin_tables"]
+__all__ = ["read_columns", "read_heading", "write_bin_tables"]
 
-def first_lines(path: str | PathLike[str], count: int) -> list[str]: ...
+def read_heading(path: str | PathLike[str]) -> tuple[str, str, list[str], int]: ...
 def read_columns(
     path: str | PathLike[str],
     columns: Sequence[tuple[int, str, str]],

@@ -9,7 +9,7 @@ from typing import Self
 import polars as pl
 
 from genohmm.errors import InputError
-from genohmm.io.gff import FEATURE_LINE, read_gff, unescaped
+from genohmm.io.gff import is_gff, read_gff, unescaped
 from genohmm.io.intervals import NAME, STRAND, on_genome, read_bed
 from genohmm.io.sequences import Record, SequenceFile, sequence_format
 from genohmm.io.tables import Column
@@ -67,13 +67,12 @@ class Annotation:
 def read_annotation(path: str | os.PathLike[str]) -> Annotation:
     """Read a file of any of the formats, plain or gzipped, whatever its name."""
     file = TextFile(path)
-    head = file.head(50)["text"]
-    if head.str.contains(FEATURE_LINE).any():
+    if is_gff(file):
         annotation = _assembled(_gff_features(file))
-    elif sequence_format("\n".join(head).encode()) in ("genbank", "embl"):
+    elif sequence_format("\n".join(file.head(50)["text"]).encode()) in ("genbank", "embl"):
         annotation = annotation_of(SequenceFile(path))
     else:
-        annotation = _bed_annotation(path)
+        annotation = _bed_annotation(file)
     if annotation.genes.is_empty():
         raise InputError.at(path, "it has no gene, transcript, exon or CDS")
     return annotation
@@ -177,7 +176,7 @@ def _blocks(path: str | os.PathLike[str], rows: pl.DataFrame) -> pl.DataFrame:
     unequal = sizes.list.len() != offsets.list.len()
     refuse_rows(path, rows, unequal, "the numbers of block sizes and block starts differ")
     blocks = rows.explode("sizes", "offsets")
-    fits = (sizes >= 0) & (start + offsets + sizes <= pl.col("end"))
+    fits = (offsets >= 0) & sizes.is_between(0, pl.col("end") - start - offsets)
     refuse_rows(path, blocks, ~fits.fill_null(False), "a block does not lie within its interval")
     return blocks.with_columns(start=start + offsets, end=start + offsets + sizes)
 

@@ -17,13 +17,14 @@ from genohmm.io.columns import Field, read_columns
 
 MISSING = 2
 """In a binary file, a mark that is neither present nor absent."""
-_HEADING_LINES = 2
 
 
 class Heading(NamedTuple):
     cell: str
     chromosome: str
     marks: list[str]
+    lines: int
+    """How many stand before the first row."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,15 @@ def tables_of(
     return [BinTable(cell, name, {m: column(m, name) for m in marks}) for name in chromosomes]
 
 
+def by_file_name(tables: Iterable[BinTable], kind: str) -> dict[str, BinTable]:
+    """Refuses cell `a_b` on chromosome `c` beside cell `a` on `b_c`."""
+    named: dict[str, BinTable] = {}
+    for table in tables:
+        if (other := named.setdefault(name := table.file_name(kind), table)) is not table:
+            raise InputError(f"{other.cell} and {table.cell} would share {name}; rename one")
+    return named
+
+
 def write_bin_tables(files: Mapping[Path, BinTable]) -> None:
     """Write the files in parallel, compressing those whose names end in `.gz`."""
 
@@ -74,7 +84,7 @@ def find_tables(folder: Path, kind: str) -> dict[tuple[str, str], Path]:
     found: dict[tuple[str, str], Path] = {}
     for path in sorted(folder.iterdir()):
         if f"_{kind}" in path.name and not path.name.startswith(".") and path.is_file():
-            cell, chromosome, _ = read_heading(path)
+            cell, chromosome, *_ = read_heading(path)
             if (other := found.setdefault((cell, chromosome), path)) != path:
                 raise InputError.at(path, f"{cell} {chromosome} is also in {other}")
     if not found:
@@ -84,30 +94,21 @@ def find_tables(folder: Path, kind: str) -> dict[tuple[str, str], Path]:
 
 def read_heading(path: Path) -> Heading:
     """What a table's first two lines say."""
-    lines = [*tables.first_lines(path, _HEADING_LINES), "", ""]
-    names, marks = (_fields(line) for line in lines[:_HEADING_LINES])
-    if len(names) != 2:
-        raise InputError.at(path, "expected a cell type and a chromosome", 1)
-    if all(mark.strip("-.0123456789") == "" for mark in marks):
-        raise InputError.at(path, "expected the names of the columns", 2)
-    if len(set(marks)) < len(marks):
-        raise InputError.at(path, "two columns have the same name", 2)
-    return Heading(names[0], names[1], marks)
+    heading = Heading(*tables.read_heading(path))
+    if len(set(heading.marks)) < len(heading.marks):
+        raise InputError.at(path, "two columns have the same name", heading.lines)
+    return heading
 
 
 def read_bin_table(path: Path, dtype: DTypeLike) -> BinTable:
     """Read a table of numbers."""
-    cell, chromosome, marks = read_heading(path)
+    cell, chromosome, marks, skip = read_heading(path)
     fields = [Field(position, "number", mark) for position, mark in enumerate(marks)]
-    columns, rows = read_columns(path, fields, skip=_HEADING_LINES, whole=True)
+    columns, rows = read_columns(path, fields, skip=skip, whole=True)
     if not len(rows.lines):
         raise InputError.at(path, "it has no bins")
-    if rows.lines[-1] != _HEADING_LINES + len(rows.lines):
-        gaps = np.diff(rows.lines.astype(np.int64), prepend=_HEADING_LINES) > 1
+    if rows.lines[-1] != skip + len(rows.lines):
+        gaps = np.diff(rows.lines.astype(np.int64), prepend=skip) > 1
         rows.refuse(gaps, "the line before this one has no values; is a bin lost?")
     named = zip(marks, columns, strict=True)
     return BinTable(cell, chromosome, {m: values.astype(dtype, copy=False) for m, values in named})
-
-
-def _fields(line: str) -> list[str]:
-    return [field.strip() for field in line.strip().split("\t" if "\t" in line.strip() else None)]

@@ -17,6 +17,7 @@ from genohmm._core import marks as native
 from genohmm.errors import InputError, InputWarning
 from genohmm.io.bin_tables import MISSING
 from genohmm.io.chromosomes import shared_chromosomes, some
+from genohmm.io.names import file_name
 from genohmm.model.data import Array, Coded
 from genohmm.model.emissions.exposed import MISSING_COUNT
 from genohmm.model.marks import CodedMarks
@@ -205,7 +206,7 @@ def counts_name(cell: str, chrom: str) -> str:
 
 
 def _with_counts(part: MarkedChromosome, folder: Path) -> MarkedChromosome:
-    path = folder / counts_name(part.cell, part.chrom)
+    path = folder / file_name(counts_name(part.cell, part.chrom))
     try:
         counts = np.lib.format.open_memmap(path, mode="r")
     except (OSError, ValueError) as error:
@@ -227,5 +228,5 @@ def _find(source: Path) -> list[Path]:
 def _binning(folder: Path) -> _Binning:
     try:
         return msgspec.json.decode((folder / "summary.json").read_bytes(), type=_Binning)
-    except (OSError, msgspec.DecodeError):
+    except (OSError, ValueError, RecursionError):
         return _Binning()

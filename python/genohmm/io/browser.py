@@ -10,6 +10,7 @@ import polars as pl
 
 from genohmm.errors import InputError
 from genohmm.io.compressed import open_output
+from genohmm.io.names import one_field
 
 Colour = tuple[int, ...]
 """Red, green and blue, from 0 to 255."""
@@ -95,7 +96,7 @@ class BrowserTrack:
 
         return [
             pl.col("chrom", start, end),
-            of_state([_one_field(label) for label in self.labels]).alias("name"),
+            of_state([one_field(label) for label in self.labels]).alias("name"),
             pl.lit(0).alias("score"),
             pl.lit(".").alias("strand"),
             pl.col(thick_start).alias("thick_start"),
@@ -104,7 +105,7 @@ class BrowserTrack:
         ]
 
     def _track_line(self, name: str, visibility: int) -> str:
-        name, description = (_one_field(t).replace('"', "'") for t in (name, self.description))
+        name, description = (one_field(t).replace('"', "'") for t in (name, self.description))
         return (
             f'track name="{name}" description="{description}" visibility={visibility} itemRgb="On"'
         )
@@ -115,7 +116,3 @@ class BrowserTrack:
                 file.write("".join(f"{line}\n" for line in heading).encode(errors="replace"))
                 file.flush()
             rows.sink_csv(file, separator="\t", include_header=False, quote_style="never")
-
-
-def _one_field(text: str) -> str:
-    return "".join(character if character.isprintable() else " " for character in text)

@@ -2,28 +2,42 @@
 
 import math
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple, TypeGuard
+from typing import Annotated, Literal, NamedTuple, TypeGuard
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from genohmm._core import marks as native
 from genohmm.errors import InputError
-from genohmm.io.kinds import looks_like
+from genohmm.io.lines import blocks, numbered_lines
+from genohmm.io.names import as_text, from_text
 from genohmm.io.segmentation import ORDERS
-from genohmm.io.spreadsheet import as_text
+from genohmm.kinds import file_looks_like, is_json
 from genohmm.model.base import Model
+from genohmm.model.checks import MAX_STATES
 from genohmm.model.emissions.counts import Bernoulli
 from genohmm.model.hmm import HMM
 
-_MAX_BYTES = 1 << 28
 _TITLE_LINES = 10
 # Allows for a model whose numbers were rounded, but not for one that lost an entry's mass.
 _SUM_TOLERANCE = 1e-3
+
+
+class _Metadata(msgspec.Struct):
+    """What commands take from a model.json, which users edit."""
+
+    marks: list[Annotated[str, msgspec.Meta(pattern=r"\A[^\t\r\n]+\Z")]]
+    order: Literal["E", "T", "F", "U"] = "E"
+    bin_size: Annotated[int, msgspec.Meta(ge=1)] = 1
+    mark_probabilities: list[list[Annotated[float, msgspec.Meta(ge=0, le=1)]]] = []
+    colours: list[Annotated[str, msgspec.Meta(pattern=r"\A#[0-9a-fA-F]{6}\Z")]] = []
+    recurrence: list[float | None] = []
+    anchored: dict[str, str] = {}
 
 
 class ModelFile(NamedTuple):
@@ -79,21 +93,37 @@ def read_model_file(path: Path) -> ModelFile:
 
 
 def _read_any(path: Path) -> tuple[Model, tuple[float, int] | None]:
-    content = native.read_start(path, _MAX_BYTES)
-    if not content.lstrip().startswith(b"{"):
-        return _parse(path, content.decode(errors="replace").splitlines())
+    if path.exists() and not path.is_file():
+        raise InputError.at(path, "a model must be a file, not a folder or a pipe")
+    if not is_json(path):
+        return _parse(path)
     from genohmm.model.storage import load
 
     model = load(path)
     if "marks" not in model.metadata:
         raise InputError.at(path, "it is a genohmm model, but not one of chromatin states")
+    try:
+        _check_metadata(model)
+    except ValueError as error:
+        raise InputError.at(path, f"the model is damaged: {error}") from None
     return model, None
+
+
+def _check_metadata(model: Model) -> None:
+    known = msgspec.convert(model.metadata, _Metadata)
+    if not (isinstance(model.emission, Bernoulli) or known.mark_probabilities):
+        raise ValueError("it lacks its mark_probabilities")
+    if mark_probabilities(model).shape != (model.n_states, len(known.marks)):
+        raise ValueError(f"it names {len(known.marks)} marks, but has probabilities for others")
+    if len({mark.casefold() for mark in known.marks}) < len(known.marks):
+        raise ValueError("two marks have the same name")
+    if any(own and len(own) != model.n_states for own in (known.colours, known.recurrence)):
+        raise ValueError("its colours and recurrence need an entry for each state")
 
 
 def read_emissions(path: Path) -> Emissions:
     """Read a table such as emissions_K.txt, or the emissions of a model."""
-    content = native.read_start(path, _MAX_BYTES)
-    rows = _rows(content.decode(errors="replace").splitlines())
+    rows = iter(()) if is_json(path) else _rows(path)
     for _, header in islice(rows, _TITLE_LINES):
         if header[0].lower().startswith("state") and len(header) > 1:
             break
@@ -102,7 +132,7 @@ def read_emissions(path: Path) -> Emissions:
     if "from" in header[0]:
         raise InputError.at(path, "expected emissions, but it is a table of transitions")
     # Where spaces separate the fields, they also split the corner, "State (Emission order)".
-    marks = header[3:] if header[1].startswith("(") else header[1:]
+    marks = list(map(from_text, header[3:] if header[1].startswith("(") else header[1:]))
     states, probs = [], []
     for number, (state, *values) in rows:
         try:
@@ -111,7 +141,7 @@ def read_emissions(path: Path) -> Emissions:
             probs.append([_probability(value) for value in values])
         except ValueError as error:
             raise InputError.at(path, str(error), number) from None
-        states.append(state)
+        states.append(from_text(state))
     if not states or len({mark.casefold() for mark in marks}) < len(marks):
         raise InputError.at(path, "it needs a row for each state, and no mark named twice")
     return Emissions(states, marks, np.array(probs))
@@ -151,7 +181,7 @@ def _numbers(model: HMM) -> list[str]:
 def _write_matrix(
     path: Path, header: Sequence[str], states: Sequence[str], matrix: NDArray[np.float64]
 ) -> None:
-    rows = ([state, *row] for state, row in zip(states, matrix.tolist(), strict=True))
+    rows = ([as_text(state), *row] for state, row in zip(states, matrix.tolist(), strict=True))
     _write_rows(path, [map(as_text, header), *rows])
 
 
@@ -162,16 +192,16 @@ def _write_rows(path: Path, rows: Iterable[Iterable[object]]) -> None:
 
 def _fields(line: str) -> list[str]:
     separator = next((s for s in "\t;" if s in line), None if line.count(",") < 2 else ",")
-    return [field for raw in line.split(separator) if (field := raw.strip().strip('"'))]
+    fields = re.findall(r'"[^"]*"|[^,]+', line) if separator == "," else line.split(separator)
+    return [field for raw in fields if (field := raw.strip().strip('"'))]
 
 
 def _is_header(fields: list[str]) -> bool:
     return len(fields) > 2 and "".join(fields[:2]).isdecimal() and fields[2].upper() in ORDERS
 
 
-def _rows(lines: list[str]) -> Iterator[tuple[int, list[str]]]:
-    numbered = ((n, _fields(line)) for n, line in enumerate(lines, 1) if not line.startswith("#"))
-    return ((number, fields) for number, fields in numbered if fields)
+def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
+    return ((number, fields) for number, line in numbered_lines(path) if (fields := _fields(line)))
 
 
 def _probability(text: str) -> float:
@@ -187,18 +217,20 @@ def _course(header: list[str]) -> tuple[float, int] | None:
     return float(header[3].replace(",", ".")), int(header[4]) if len(header) > 4 else 0
 
 
-def _parse(path: Path, lines: list[str]) -> ModelFile:
-    rows = _rows(lines)
+def _parse(path: Path) -> ModelFile:
+    rows = _rows(path)
     for _, header in islice(rows, _TITLE_LINES):
         if _is_header(header):
             break
     else:
         wanted = "expected a model: genohmm's model.json or ChromHMM's model_K.txt"
-        raise InputError.at(path, wanted + looks_like(lines[:3]))
+        raise InputError.at(path, wanted + file_looks_like(path))
     states, marks, order = int(header[0][:18]), int(header[1][:18]), header[2].upper()
+    if states > MAX_STATES:
+        raise InputError.at(path, f"it has {states:,} states, but the limit is {MAX_STATES:,}")
     # Checked first, so that a wrong header cannot ask for more memory than the file's size.
     needed = states * (1 + states + 2 * marks)
-    if not (states and marks) or needed > len(lines):
+    if not (states and marks) or needed > sum(text.count(b"\n") for _, text in blocks(path)):
         cause = f"{states} states and {marks} marks need {needed:,} entries; is the file cut off?"
         raise InputError.at(path, cause)
 

@@ -5,6 +5,10 @@ from collections.abc import Collection, Iterable, Mapping
 
 from genohmm.errors import InputError, InputWarning
 
+MAX_POSITION = 2**34
+"""The longest known chromosomes have about 10 billion bases."""
+PAST_ANY_CHROMOSOME = f"past any chromosome (the limit is {MAX_POSITION:,})"
+
 _NAMES_SHOWN = 4
 
 

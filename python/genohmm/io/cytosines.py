@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from genohmm.errors import InputError
 from genohmm.io.intervals import CHROM, INTERVAL
-from genohmm.io.kinds import looks_like
 from genohmm.io.tables import Column, table_batches
 from genohmm.io.text import TextFile, refuse_rows
+from genohmm.kinds import looks_like
 
 _BISMARK = {
     "chrom": CHROM,

@@ -6,10 +6,21 @@ from urllib.parse import quote, unquote
 
 import polars as pl
 
+from genohmm.io.intervals import check_intervals
+from genohmm.io.layout import SEPARATORS, split, unquoted
+from genohmm.io.plain_rows import TOTAL
+from genohmm.io.tables import Column, parse_numbers
 from genohmm.io.text import TextFile, refuse_rows
 
-FEATURE_LINE = r"^([^\t]*\t){3}\s*\d+\s*\t\s*\d+\s*\t[^\t]*\t\s*[-+.?]\s*\t\s*[012.]\s*(\t|$)"
-_COLUMNS = {"chrom": 0, "kind": 2, "start": 3, "end": 4, "strand": 6, "attributes": 8}
+_COLUMNS = {"chrom": 0, "kind": 2, "start": 3, "end": 4, "strand": 6}
+_ATTRIBUTES = 8
+_NUMBER = r"^-?\d[\d.eE+]*$"
+_HEAD_LINES = 50
+
+
+def is_gff(file: TextFile) -> bool:
+    """Whether a feature of GFF or GTF stands near the top."""
+    return _layout(file) is not None
 
 
 def read_gff(file: TextFile, kinds: str, **attributes: Iterable[str]) -> pl.DataFrame:
@@ -19,16 +30,15 @@ def read_gff(file: TextFile, kinds: str, **attributes: Iterable[str]) -> pl.Data
     Each of those lists its keys in order of preference. Values keep their percent-encoding.
     """
     text = pl.col("text")
-    fields = text.str.splitn("\t", 9).struct
-    columns = [fields[place].str.strip_chars().alias(name) for name, place in _COLUMNS.items()]
+    separator, preamble, quoted = _layout(file) or ("\t", 0, False)
     values = {name: pl.coalesce(map(_attribute, keys)) for name, keys in attributes.items()}
     tables = []
-    for lines in file.batches(*columns):
+    for lines in file.batches(*_fields(separator, quoted), after=preamble):
         # A GFF3 file may end in its sequences.
         fasta = lines.filter(text.str.starts_with(">"))["line"]
         features = lines if fasta.is_empty() else lines.filter(pl.col("line") < fasta[0])
         tables.append(
-            _with_positions(file, features)
+            _with_positions(file, features.filter(~text.str.contains(TOTAL)))
             .with_columns(pl.col("kind").str.to_lowercase())
             .filter(pl.col("kind").str.contains(kinds))
             .select("chrom", "start", "end", "strand", "kind", "line", **values)
@@ -64,22 +74,46 @@ def _value(value: object) -> str:
     return "" if value is None else quote(str(value), safe=" :()/'+|")
 
 
+def _layout(file: TextFile) -> tuple[str, int, bool] | None:
+    """The separator, the last line of any title, and whether a spreadsheet quoted the fields."""
+    head = file.head(_HEAD_LINES)
+    for separator in SEPARATORS:
+        fields = [pl.col("fields").list.get(place, null_on_oob=True) for place in range(9)]
+        start, end, _, strand, phase = map(unquoted, fields[3:8])
+        numbers = start.str.contains(_NUMBER), end.str.contains(_NUMBER)
+        rows = head.with_columns(split(separator)).filter(pl.any_horizontal(numbers))
+        is_feature = strand.is_in(list("+-.?")) & phase.is_in(list("012."))
+        if rows.select(pl.all_horizontal(*numbers, is_feature).any()).item():
+            quoted = pl.any_horizontal(field.str.starts_with('"') for field in fields).any()
+            return separator, rows["line"][0] - 1, rows.select(quoted).item()
+    return None
+
+
+def _fields(separator: str, quoted: bool) -> list[pl.Expr]:
+    """The `_COLUMNS` and the attributes, which may hold the separator."""
+    if separator == "\t" and not quoted:
+        parts = pl.col("text").str.splitn(separator, _ATTRIBUTES + 1).struct
+        fields = [parts[place].str.strip_chars() for place in range(_ATTRIBUTES + 1)]
+    else:
+        listed = split(separator).list
+        fields = [unquoted(listed.get(place, null_on_oob=True)) for place in range(_ATTRIBUTES)]
+        rest = listed.slice(_ATTRIBUTES).list.join(separator)
+        fields.append(unquoted(rest.str.strip_chars_end(separator)))
+    places = _COLUMNS | {"attributes": _ATTRIBUTES}
+    return [fields[place].alias(name) for name, place in places.items()]
+
+
 def _attribute(key: str) -> pl.Expr:
     """GFF3's `key=value`, or GTF's `key "value"`."""
     pattern = rf'(?:^|;)\s*{key}(?:\s*=\s*|\s+)("[^"]*"|[^;]*)'
-    return pl.col("attributes").str.extract(pattern).str.strip_chars('" ').replace("", None)
+    return pl.col("attributes").str.extract(pattern).str.strip_chars('" \t').replace("", None)
 
 
 def _with_positions(file: TextFile, lines: pl.DataFrame) -> pl.DataFrame:
-    cause = "expected the nine tab-separated columns of GFF or GTF"
+    cause = "expected the nine columns of GFF or GTF"
     refuse_rows(file.path, lines, pl.col("strand").is_null(), cause)
-    rows = lines.with_columns(
-        first=pl.col("start").cast(pl.Int64, strict=False),
-        last=pl.col("end").cast(pl.Int64, strict=False),
-    )
-    first, last = pl.col("first"), pl.col("last")
-    cause = "the start and end, {start!r} and {end!r}, must be whole numbers"
-    refuse_rows(file.path, rows, first.is_null() | last.is_null(), cause)
-    refuse_rows(file.path, rows, first < 1, "the start is {start}, but GFF and GTF count from 1")
-    refuse_rows(file.path, rows, last < first, "the end, {end}, is before the start, {start}")
-    return rows.with_columns(start=first - 1, end=last)
+    rows = parse_numbers(file, lines, dict.fromkeys(("start", "end"), Column(int)))
+    start = pl.col("start")
+    refuse_rows(file, rows, start < 1, "the start is {start}, but GFF and GTF count from 1")
+    check_intervals(file, rows)
+    return rows.with_columns(start - 1)

@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from genohmm.errors import InputError
-from genohmm.io.chromosomes import shared_chromosomes
+from genohmm.io.chromosomes import MAX_POSITION, PAST_ANY_CHROMOSOME, shared_chromosomes
 from genohmm.io.tables import Column, read_table
 from genohmm.io.text import refuse_rows
 
@@ -50,10 +50,11 @@ def group_chromosomes(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def check_intervals(path: str | os.PathLike[str], intervals: pl.DataFrame) -> None:
-    """Refuse a negative start, and an end before the start."""
+    """Refuse what cannot be an interval."""
     start, end = pl.col("start"), pl.col("end")
     refuse_rows(path, intervals, start < 0, "the start, {start}, is negative")
     refuse_rows(path, intervals, end < start, "the end, {end}, is before the start, {start}")
+    refuse_rows(path, intervals, end > MAX_POSITION, "the end, {end:,}, is " + PAST_ANY_CHROMOSOME)
 
 
 def check_disjoint(path: str | os.PathLike[str], intervals: pl.DataFrame) -> None:
@@ -89,6 +90,7 @@ def read_sizes(path: str | os.PathLike[str]) -> dict[str, int]:
         raise InputError.at(path, "it lists no chromosome")
     length = pl.col("length")
     refuse_rows(path, table, length < 1, "{chrom} has a length of {length}")
+    refuse_rows(path, table, length > MAX_POSITION, "{length:,} is " + PAST_ANY_CHROMOSOME)
     table = table.with_columns(first=length.first().over("chrom"))
     cause = "{chrom} has two lengths, {first:,} and {length:,}"
     refuse_rows(path, table, length != pl.col("first"), cause)

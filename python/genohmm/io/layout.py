@@ -9,13 +9,14 @@ from functools import lru_cache
 import polars as pl
 
 from genohmm.errors import InputError, InputWarning
-from genohmm.io.kinds import looks_like
 from genohmm.io.text import TextFile
+from genohmm.kinds import looks_like
 
 _HEAD_LINES = 200
 # In order of preference. A space stands for any run of white space.
-_SEPARATORS = "\t;, "
-_NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?")
+SEPARATORS = "\t;, "
+# Also 100 000, so that it is refused, and not taken for two fields.
+_NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*(\s\d{3})*([eE][-+]?\d+)?")
 
 
 @dataclass(frozen=True)
@@ -73,9 +74,9 @@ def find_layout(file: TextFile, columns: Mapping[str, Column]) -> Layout:
     body = file.head(_HEAD_LINES)
     head = pl.concat([file.head(_HEAD_LINES, comments=True), body]).unique("line").sort("line")
     body_lines = set(body["line"])
-    rows = {separator: _rows(head, separator) for separator in _SEPARATORS}
-    data = {s: {n: row for n, row in rows[s].items() if n in body_lines} for s in _SEPARATORS}
-    for separator in _SEPARATORS:
+    rows = {separator: _rows(head, separator) for separator in SEPARATORS}
+    data = {s: {n: row for n, row in rows[s].items() if n in body_lines} for s in SEPARATORS}
+    for separator in SEPARATORS:
         # A header may be a comment, but a comment that a header follows is not one.
         for candidates in (data[separator], rows[separator]):
             for line, row in candidates.items():
@@ -87,10 +88,10 @@ def find_layout(file: TextFile, columns: Mapping[str, Column]) -> Layout:
     needed = {name: column for name, column in columns.items() if not column.optional}
     if any(column.position is None for column in needed.values()):
         raise _no_header(file, body, data, needed)
-    fitting = {s: sum(_fits(row, needed) for row in data[s].values()) for s in _SEPARATORS}
-    separator = max(fitting, key=fitting.__getitem__)
-    if not fitting[separator]:
-        separator = _likeliest(data)
+    fitting = {s: sum(_fits(row, needed) for row in data[s].values()) for s in SEPARATORS}
+    # The words of a title may fit too, so the best count need not win.
+    good = (s for s, count in fitting.items() if 2 * count > max(fitting.values()))
+    separator = next(good, None) or _likeliest(data)
     found = list(data[separator].values())
     if found and not _fits(found[0], needed):
         kind = looks_like(body["text"])
@@ -160,7 +161,10 @@ def _numbers(row: list[str], needed: Mapping[str, Column]) -> list[bool]:
 
 def _fits(row: list[str], needed: Mapping[str, Column]) -> bool:
     wide_enough = all((column.position or 0) < len(row) for column in needed.values())
-    return wide_enough and all(_numbers(row, needed))
+    # Split at the commas of its colour, a row between spaces would seem to have coordinates.
+    words = row[0].split() if row else []
+    is_spaced = len(words) > 2 and any(_numbers(words, needed))
+    return wide_enough and all(_numbers(row, needed)) and not is_spaced
 
 
 def _is_data(row: list[str], needed: Mapping[str, Column]) -> bool:
@@ -186,7 +190,7 @@ def _skip_titles(file: TextFile, rows: dict[int, list[str]], needed: Mapping[str
 
 
 def _likeliest(data: Mapping[str, dict[int, list[str]]]) -> str:
-    return max(_SEPARATORS, key=lambda s: sum(len(row) > 1 for row in data[s].values()))
+    return max(SEPARATORS, key=lambda s: sum(len(row) > 1 for row in data[s].values()))
 
 
 def _no_header(

@@ -12,7 +12,13 @@ from numpy.typing import NDArray
 
 from genohmm._core import reads
 from genohmm.errors import InputError, InputWarning
-from genohmm.io.chromosomes import check_same_lengths, shared_chromosomes, some
+from genohmm.io.chromosomes import (
+    MAX_POSITION,
+    PAST_ANY_CHROMOSOME,
+    check_same_lengths,
+    shared_chromosomes,
+    some,
+)
 
 MITOCHONDRIAL = frozenset({"chrm", "chrmt", "m", "mt", "mito", "mtdna", "chrmito"})
 SECONDARY, FAILED_QC, DUPLICATE, SUPPLEMENTARY = 0x100, 0x200, 0x400, 0x800
@@ -151,6 +157,9 @@ def merge_sizes(files: Mapping[Any, dict[str, int]], *, measured: bool = False) 
     sizes: dict[str, int] = {}
     source = next((path for path, lengths in files.items() if lengths), "the input")
     for path, lengths in files.items():
+        for name, length in lengths.items():
+            if length > MAX_POSITION:
+                raise InputError.at(path, f"{name} reaches {length:,}, {PAST_ANY_CHROMOSOME}")
         if sizes and sizes.keys().isdisjoint(lengths):
             shared_chromosomes(lengths, path, sizes, source)
         if not measured:

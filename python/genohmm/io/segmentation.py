@@ -9,15 +9,14 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from genohmm._core import tables
 from genohmm.errors import InputError
+from genohmm.io.chromosomes import MAX_POSITION, PAST_ANY_CHROMOSOME
 from genohmm.io.columns import Field, Names, Rows, read_columns
-from genohmm.io.kinds import looks_like
+from genohmm.kinds import file_looks_like
 
 if TYPE_CHECKING:
     import polars as pl
 
-MAX_POSITION = 2**40
 ORDERS = {"E": "Emission", "T": "Transition", "F": "Fixed", "U": "User"}
 """What each letter in front of a state's number says of how the states were ordered."""
 
@@ -61,7 +60,7 @@ def read_segments(path: str | os.PathLike[str], bin_size: int = 1) -> SegmentTab
     try:
         (chromosomes, starts, ends, states), rows = read_columns(path, fields)
     except InputError:
-        kind = looks_like(tables.first_lines(path, 3))
+        kind = file_looks_like(path)
         if kind and "BED" not in kind:
             raise InputError.at(path, f"expected a segmentation in BED format{kind}") from None
         raise
@@ -97,7 +96,7 @@ def check_intervals(rows: Rows, starts: NDArray[np.int64], ends: NDArray[np.int6
     """Refuse what cannot be an interval."""
     rows.refuse(starts < 0, "the start, {}, is negative", starts)
     rows.refuse(ends < starts, "the end, {}, is before the start, {}", ends, starts)
-    rows.refuse(ends >= MAX_POSITION, f"the end, {{}}, is past {MAX_POSITION:,}", ends)
+    rows.refuse(ends > MAX_POSITION, "the end, {:,}, is " + PAST_ANY_CHROMOSOME, ends)
 
 
 def natural_order(names: Sequence[str]) -> list[str]:

@@ -25,13 +25,16 @@ MISSING = -1
 _LETTERS = np.frombuffer(b"ACGTN", dtype=np.uint8)
 _FASTA_WIDTH = 70
 _FASTA_BLOCK = _FASTA_WIDTH << 16
+_MAX_LINE_LENGTH = 1 << 24
 # Prokka runs a long name into the length. An assembler's name repeats it, which shows the border.
 _FUSED_LOCUS = re.compile(r"^LOCUS +(\S*_length_(\d+)_\S*)\2 bp .*")
+# Biopython only warns of these, among many harmless remarks.
+_DAMAGE = "(?s)Premature end|Expected sequence length|.*setting feature location to None"
 _SIGNATURES: dict[SequenceFormat, bytes] = {
+    "genbank": rb"\A(?!\s*>)(?s:.*?[\r\n])??LOCUS ",
+    "embl": rb"\A(?!\s*>)(?s:.*?[\r\n])??ID   ",
     # FASTA may open with comments, or be one bare sequence.
-    "fasta": rb"(?i)\A\s*(?:[>;]|[acgtn\s\d]*[acgtn][acgtn\s\d]*\Z)",
-    "genbank": rb"(?m)^LOCUS ",
-    "embl": rb"(?m)^ID   ",
+    "fasta": rb"(?i)\A\s*(?:[>;#]|[\s\d]*[acgtn][acgtn\s\d]*\Z)",
 }
 
 
@@ -124,14 +127,14 @@ class SequenceFile:
         while True:
             try:
                 with warnings.catch_warnings():
-                    # Biopython only warns of a cut-off file, among many harmless remarks.
                     warnings.simplefilter("ignore", BiopythonParserWarning)
-                    warnings.filterwarnings("error", "Premature end|Expected sequence length")
+                    warnings.filterwarnings("error", _DAMAGE)
                     entry = next(entries, None)
             except InputError:
                 raise
             except (ValueError, AssertionError, LookupError, BiopythonParserWarning) as error:
-                raise InputError.at(self.path, f"damaged {self.format} record: {error}") from None
+                cause = str(error).partition("; setting feature")[0]
+                raise InputError.at(self.path, f"damaged {self.format} record: {cause}") from None
             if entry is None:
                 return
             yield self._record_of(entry)
@@ -217,8 +220,13 @@ class _Lines(io.TextIOWrapper):
 
     def readline(self, size: int = -1, /) -> str:  # type: ignore[override]
         # Files that were joined keep their byte-order marks.
-        line = super().readline(size).removeprefix("\ufeff")
-        self._number += 1
+        while True:
+            line = super().readline(_MAX_LINE_LENGTH).removeprefix("\ufeff")
+            self._number += 1
+            if not line.startswith(("\n", "#")):
+                break
+        if len(line) == _MAX_LINE_LENGTH:
+            raise InputError.at(self._path, "the line is longer than 16 MB", self._number)
         if line.startswith(">"):
             cause = "FASTA among GenBank or EMBL records; give it as a file of its own"
             raise InputError.at(self._path, cause, self._number)

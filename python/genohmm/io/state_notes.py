@@ -4,35 +4,33 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from genohmm._core import marks as native
 from genohmm.errors import InputError
 from genohmm.io.chromosomes import some
-
-_MAX_BYTES = 1 << 24
+from genohmm.io.lines import numbered_lines
 
 
 def read_mapping(path: Path, meaning: str) -> dict[str, str]:
     """The `meaning` of each state in a two-column file, such as a label or colour file."""
     mapping: dict[str, str] = {}
-    lines = native.read_start(path, _MAX_BYTES).decode(errors="replace").splitlines()
-    for number, line in enumerate(lines, 1):
-        if line.startswith("#") or not line.strip(' \t,;"'):
-            continue
+    for number, line in numbered_lines(path):
+        line = line.rstrip(",; ")
         # Only the first separator counts, for labels hold spaces and colours hold commas.
         fields = line.split("\t") if "\t" in line else re.split("[ ,;]+", line.strip(), maxsplit=1)
         state, value, *_ = (field.strip().strip('"') for field in (*fields, ""))
+        if not (mapping or value or state_number(state)):
+            continue  # a title
         if not (state and value):
             raise InputError.at(path, f"expected a state and its {meaning}", number)
         if mapping.setdefault(state, value) != value:
             raise InputError.at(path, f"state {state} already has another {meaning}", number)
     if not mapping:
-        raise InputError.at(path, "it is empty")
+        raise InputError.at(path, f"it has no row of a state and its {meaning}")
     return mapping
 
 
 def state_number(state: str) -> int | None:
     """The number of a state that is named like `E3` or `3`."""
-    found = re.fullmatch(r"[A-Za-z]?(\d{1,5})", state)
+    found = re.fullmatch(r"[A-Za-z]?([0-9]{1,5})", state)
     return int(found[1]) if found else None
 
 

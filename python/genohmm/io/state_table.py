@@ -11,6 +11,7 @@ import polars as pl
 from genohmm.errors import InputError, InputWarning
 from genohmm.io.browser import parse_colour
 from genohmm.io.chromosomes import some
+from genohmm.io.names import from_text
 from genohmm.io.state_notes import state_number
 from genohmm.io.tables import Column, read_table
 
@@ -34,7 +35,7 @@ def read_state_table(path: str | os.PathLike[str], states: int) -> pl.DataFrame:
         if number in rows:
             raise InputError.at(path, f"state {number} is listed twice", line)
         try:
-            rows[number] = (number, name, colour and _hex(colour), reason or "")
+            rows[number] = (number, from_text(name), _hex(colour), reason or "")
         except InputError as error:
             raise InputError.at(path, f"{error} or #ff0000", line) from None
     if lacking := [str(number) for number in range(1, states + 1) if number not in rows]:
@@ -62,7 +63,9 @@ def numbered(names: Sequence[str]) -> list[str]:
     return distinct
 
 
-def _hex(colour: str) -> str:
+def _hex(colour: str | None) -> str | None:
+    if colour is None or colour == "NA":
+        return None
     if code := re.fullmatch(r"#?([0-9a-f]{6})", colour.lower()):
         return f"#{code[1]}"
     return f"#{bytes(parse_colour(colour)).hex()}"

@@ -8,9 +8,9 @@ import polars as pl
 
 from genohmm.errors import InputError
 from genohmm.io.layout import Column, Layout, find_layout, split, unquoted
-from genohmm.io.plain_rows import TYPES, plain_batches
-from genohmm.io.spreadsheet import FORMULA, as_text
-from genohmm.io.text import TextFile, refuse_rows
+from genohmm.io.names import FORMULA, as_text
+from genohmm.io.plain_rows import TOTAL, TYPES, plain_rows
+from genohmm.io.text import TextFile, refuse_rows, rows_of
 
 __all__ = ["Column", "parse_numbers", "read_table", "table_batches", "write_table"]
 
@@ -36,10 +36,14 @@ def table_batches(
     file = path if isinstance(path, TextFile) else TextFile(path)
     layout = find_layout(file, columns)
     numbers = {name: _NumberParser(file.path, name, column) for name, column in columns.items()}
-    done = yield from plain_batches(file, layout, columns)
-    if done is None:
-        return
-    for lines in file.batches(split(layout.separator, quoted=False), after=done):
+    for block in file.blocks(after=layout.preamble):
+        if (rows := plain_rows(block, layout, columns)) is not None:
+            yield rows
+            continue
+        lines = rows_of(block, split(layout.separator, quoted=False))
+        # A sample may be called Total, but a chromosome is not.
+        if "chrom" in columns:
+            lines = lines.filter(~pl.col("text").str.contains(TOTAL))
         fields = _fields(file.path, lines, layout, columns)
         yield fields.with_columns(
             _text(file.path, fields, name, column) if column.kind is str else numbers[name](fields)

@@ -1,40 +1,34 @@
-"""The lines of a text file, however it was saved."""
+"""The lines of a text file as polars tables."""
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import polars as pl
 
 from genohmm.errors import InputError
+from genohmm.io.lines import BLANK, Block, blocks
 
-_BATCH_LINES = 500_000
-_BLANK = r'^[\s,;"]*$'
+_BLOCK_BYTES = 1 << 23
 _BROWSER_LINE = r'^"?(track(\s*$|[\s,;].*=)|browser[\s,;]+(position|hide|dense|pack|squish|full))'
+_NO_LINES = pl.DataFrame(schema={"line": pl.get_index_type(), "text": pl.String})
 
 IS_COMMENT = pl.col("text").str.contains(r'^\s*"?#')
 
 
 class TextFile:
-    """A plain or gzipped file as rows of `line` (from 1) and `text`.
+    """A file as rows of `line` (from 1) and `text`.
 
     Blank lines and a genome browser's `track` and `browser` lines are left out.
     """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path)
-        with self._reading():
-            # polars would read a folder's files, and a pipe can be read only once.
-            self.source = self.path.absolute() if self.path.is_file() else self.path.read_bytes()
-        text = pl.col("text")
-        self._lines = (
-            pl.scan_lines(
-                self.source, name="text", row_index_name="line", row_index_offset=1, glob=False
-            )
-            .with_columns(text.str.strip_prefix("\N{BYTE ORDER MARK}"))
-            .filter(~text.str.contains(f"{_BLANK}|{_BROWSER_LINE}"))
-        )
+        # A pipe can be read only once.
+        self._kept = None if self.path.is_file() else list(blocks(path, _BLOCK_BYTES))
+        self._unseen = iter(blocks(path) if self._kept is None else self._kept)
+        self._start = _NO_LINES.with_columns(is_comment=IS_COMMENT)
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -43,33 +37,46 @@ class TextFile:
 
     def head(self, lines: int, *, comments: bool = False) -> pl.DataFrame:
         """The first lines."""
-        with self._reading():
-            head = (
-                self._lines.filter(comments | ~IS_COMMENT).head(lines).collect(engine="streaming")
-            )
-        if head["text"].str.contains("\r[^\r]").any():
-            raise InputError.at(self.path, "lines end in a bare CR; save it with LF or CRLF")
-        return head
+        while True:
+            found = self._start if comments else self._start.filter(~self._start["is_comment"])
+            if found.height >= lines or (block := next(self._unseen, None)) is None:
+                return found.head(lines).drop("is_comment")
+            more = _lines(block).with_columns(is_comment=IS_COMMENT).collect()
+            self._start = pl.concat([self._start, more])
+
+    def blocks(self, after: int = 0) -> Iterator[Block]:
+        """The text past line `after`. The next block is read while the caller parses this one."""
+        source = iter(blocks(self.path, _BLOCK_BYTES) if self._kept is None else self._kept)
+        with ThreadPoolExecutor(1) as reader:
+            block = next(source, None)
+            while block:
+                coming = reader.submit(lambda: next(source, None))
+                if (passed := after + 1 - block.first) > 0:
+                    block = Block(after + 1, block.text.split(b"\n", passed)[-1])
+                if block.text:
+                    yield block
+                block = coming.result()
 
     def batches(self, *columns: pl.Expr, after: int = 0) -> Iterator[pl.DataFrame]:
-        """The lines past line `after` that are not comments, with `columns` made from them."""
-        lines = self._lines.filter(pl.col("line") > after, ~IS_COMMENT).with_columns(columns)
-        with self._reading():
-            yield from lines.collect_batches(chunk_size=_BATCH_LINES)
+        """The `rows_of` each of its `blocks`."""
+        return (rows_of(block, *columns) for block in self.blocks(after))
 
     def read(self) -> pl.DataFrame:
         """Every line that is not a comment."""
-        return pl.concat([self.head(0), *self.batches()])
+        return pl.concat([_NO_LINES, *self.batches()])
 
-    @contextmanager
-    def _reading(self) -> Iterator[None]:
-        try:
-            yield
-        except (OSError, pl.exceptions.ComputeError) as error:
-            cause = getattr(error, "strerror", None) or f"it is damaged or cut off ({error})"
-            if "utf8" in cause:
-                cause = "it is not UTF-8 text; if it is a table, save it as UTF-8"
-            raise InputError.at(self.path, cause) from None
+
+def rows_of(block: Block, *columns: pl.Expr) -> pl.DataFrame:
+    """Its lines that are not comments, with `columns` made from them."""
+    return _lines(block).filter(~IS_COMMENT).with_columns(columns).collect()
+
+
+def _lines(block: Block) -> pl.LazyFrame:
+    # The blank line keeps polars from taking a block's first bytes for a sign of compression.
+    lines = pl.scan_lines(
+        b"\n" + block.text, name="text", row_index_name="line", row_index_offset=block.first - 1
+    )
+    return lines.filter(~pl.col("text").str.contains(f"{BLANK}|{_BROWSER_LINE}"))
 
 
 def refuse_rows(path: str | os.PathLike[str], rows: pl.DataFrame, bad: pl.Expr, cause: str) -> None:

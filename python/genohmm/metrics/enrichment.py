@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from genohmm.io.chromosomes import MAX_POSITION
 from genohmm.io.columns import Names
-from genohmm.io.segmentation import MAX_POSITION, SegmentTable
+from genohmm.io.segmentation import SegmentTable
 
 if TYPE_CHECKING:
     import polars as pl

@@ -7,8 +7,10 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from genohmm._core import text
 from genohmm.atomic import replacing
 from genohmm.errors import InputError
+from genohmm.kinds import file_looks_like, is_json
 from genohmm.model.base import Model
 from genohmm.model.durations import GeometricDuration, NegativeBinomialDuration, TabulatedDuration
 from genohmm.model.emissions.continuous import Gaussian, Logistic, MultivariateGaussian
@@ -22,6 +24,7 @@ from genohmm.model.immutable import Immutable
 
 FORMAT = "genohmm-model"
 VERSION = 1
+MAX_NESTING = 100
 
 _KINDS: dict[str, type[Immutable]] = {
     kind.__name__: kind
@@ -58,7 +61,18 @@ def to_document(model: Model) -> dict[str, Any]:
     """The model as plain lists and dictionaries."""
     document = {"format": FORMAT, "version": VERSION, **_plain(model)}
     plain: dict[str, Any] = msgspec.to_builtins(document, enc_hook=_plain)
+    _check_nesting(plain.get("metadata"))
     return plain
+
+
+def _check_nesting(metadata: Any) -> None:
+    level = [metadata]
+    for _ in range(MAX_NESTING + 1):
+        parts = (part.values() if isinstance(part, dict) else part or () for part in level)
+        level = [item for part in parts for item in part if isinstance(item, dict | list)]
+        if not level:
+            return
+    raise InputError(f"the metadata are nested more than {MAX_NESTING} deep")
 
 
 def _build(part: Any) -> Any:
@@ -86,6 +100,7 @@ def from_document(document: Any) -> Model:
             f"format version {version} needs a newer genohmm; this one reads {VERSION}"
         )
     try:
+        _check_nesting(document.get("metadata"))
         model = _build(
             {name: value for name, value in document.items() if name not in ("format", "version")}
         )
@@ -97,18 +112,23 @@ def from_document(document: Any) -> Model:
 
 
 def save(model: Model, path: str | os.PathLike[str]) -> None:
-    text = msgspec.json.encode(to_document(model))
+    content = msgspec.json.encode(to_document(model))
     with replacing(path) as partial:
-        partial.write_bytes(text + b"\n")
+        partial.write_bytes(content + b"\n")
 
 
 def load(path: str | os.PathLike[str]) -> Model:
-    """Reads a model that `save` wrote."""
+    """Reads a model that `save` wrote. It may have been gzipped since."""
+    expected = "a genohmm model in JSON was expected"
+    # A file of another kind may be huge. A pipe can be read only once.
+    if Path(path).is_file() and not is_json(path):
+        raise InputError.at(path, expected + file_looks_like(path))
+    content = text.read_bytes(path)
     try:
-        return from_document(msgspec.json.decode(Path(path).read_text(encoding="utf-8-sig")))
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise InputError.at(path, f"a genohmm model in JSON was expected: {error}") from None
+        return from_document(msgspec.json.decode(content))
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise InputError.at(path, f"{expected}: {error}") from None
+    except RecursionError:
+        raise InputError.at(path, f"it is nested more than {MAX_NESTING} deep") from None
     except InputError as error:
         raise InputError.at(path, str(error)) from None
-    except OSError as error:
-        raise InputError.at(path, error.strerror or str(error)) from None

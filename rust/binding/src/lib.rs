@@ -8,6 +8,7 @@ mod marks;
 mod reads;
 mod sequences;
 mod tables;
+mod text;
 mod threads;
 mod tracks;
 
@@ -16,7 +17,7 @@ mod _core {
     #[pymodule_export]
     use crate::{
         engine::engine, marks::marks, reads::reads, sequences::sequences, tables::tables,
-        threads::threads, tracks::tracks,
+        text::text, threads::threads, tracks::tracks,
     };
 
     #[pymodule_export]

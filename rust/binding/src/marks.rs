@@ -1,20 +1,17 @@
-//! ChromHMM's binary files and models.
+//! ChromHMM's binary files.
 
 use pyo3::prelude::*;
 
 #[pymodule(submodule)]
 pub mod marks {
-    use std::io::Read;
     use std::path::PathBuf;
 
     use genohmm_core::parallel::map_tasks;
     use genohmm_formats::error::FormatError;
     use genohmm_formats::marks::{self, Codes, MarkFile};
-    use genohmm_formats::open::open_text;
     use numpy::{IntoPyArray, PyArray1};
     use pyo3::prelude::*;
 
-    use crate::error::input_error;
     use crate::threads::interruptible;
 
     /// Cell, chromosome, marks, codes, and the distinct rows, packed and end to end.
@@ -45,15 +42,5 @@ pub mod marks {
             (file.cell, file.chrom, file.marks, codes, rows)
         };
         Ok(files.into_iter().map(to_python).collect())
-    }
-
-    /// Up to `limit` bytes of a plain or gzipped file.
-    #[pyfunction]
-    fn read_start(path: PathBuf, limit: u64) -> PyResult<Vec<u8>> {
-        let mut bytes = Vec::new();
-        open_text(&path)
-            .and_then(|text| text.take(limit).read_to_end(&mut bytes))
-            .map_err(|error| input_error(FormatError::file(&path, error)))?;
-        Ok(bytes)
     }
 }

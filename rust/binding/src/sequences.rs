@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
 
 use genohmm_core::words::{self, MISSING};
 use genohmm_formats::error::FormatError;
@@ -29,14 +28,22 @@ fn word_length(entries: usize) -> PyResult<usize> {
         .ok_or_else(|| PyValueError::new_err("a table of counts has 4**k entries"))
 }
 
+fn checked<'a>(symbols: &'a PyReadonlyArray1<i8>) -> PyResult<&'a [i8]> {
+    let symbols = symbols.as_slice()?;
+    let is_valid = |all, symbol: &i8| all & (MISSING..=3).contains(symbol);
+    match symbols.iter().fold(true, is_valid) {
+        true => Ok(symbols),
+        false => Err(input_error("a sequence must be integers from -1 to 3")),
+    }
+}
+
 /// A record's header line, if it has one, and its symbols.
 type Record<S> = (Option<String>, S);
 
 /// A file of sequences, plain or compressed, that is read once from start to end.
 #[pyclass(module = "genohmm._core.sequences")]
 pub struct SequenceFile {
-    // Only makes the reader `Sync`; Python's borrow check already excludes other callers.
-    reader: Mutex<FastaReader>,
+    reader: FastaReader,
     /// The header of the record whose symbols come next.
     header: Option<String>,
     /// Whether the last record that was handed over has more symbols.
@@ -44,17 +51,12 @@ pub struct SequenceFile {
 }
 
 impl SequenceFile {
-    fn reader(&mut self) -> &mut FastaReader {
-        let reader = self.reader.get_mut();
-        reader.unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// Symbols up to the next record, the end of the file, or the size of a piece.
     fn read_symbols(&mut self) -> Result<Vec<i8>, FormatError> {
         let mut symbols = Vec::new();
         self.is_cut = true;
         while self.is_cut && symbols.len() < PIECE_SYMBOLS {
-            match self.reader().read_piece(&mut symbols)? {
+            match self.reader.read_piece(&mut symbols)? {
                 Piece::Symbols => continue,
                 Piece::Header(line) => self.header = Some(String::from_utf8_lossy(&line).into()),
                 Piece::End => {}
@@ -71,7 +73,7 @@ impl SequenceFile {
     #[new]
     fn open(path: PathBuf) -> PyResult<Self> {
         Ok(Self {
-            reader: Mutex::new(FastaReader::open(&path).map_err(input_error)?),
+            reader: FastaReader::open(&path).map_err(input_error)?,
             header: None,
             is_cut: false,
         })
@@ -79,14 +81,14 @@ impl SequenceFile {
 
     /// The next bytes, which stay unread.
     fn peek(&mut self) -> PyResult<&[u8]> {
-        self.reader().peek().map_err(input_error)
+        self.reader.peek().map_err(input_error)
     }
 
     /// Up to `size` bytes, for a parser of another format.
     fn read(&mut self, size: usize) -> PyResult<Vec<u8>> {
         let text = self.peek()?;
         let bytes = text[..size.min(text.len())].to_vec();
-        self.reader().skip(bytes.len());
+        self.reader.skip(bytes.len());
         Ok(bytes)
     }
 
@@ -124,7 +126,7 @@ impl SequenceFile {
     fn count_fasta(&mut self, py: Python<'_>, mut totals: PyReadwriteArray1<i64>) -> PyResult<()> {
         let totals = totals.as_slice_mut()?;
         let length = word_length(totals.len())?;
-        let reader = self.reader();
+        let reader = &mut self.reader;
         let extend = |block: &mut Vec<i8>| {
             let piece = reader.read_piece(block)?;
             if let Piece::Header(_) = piece {
@@ -156,14 +158,14 @@ pub mod sequences {
         Ok(symbols.into_pyarray(py))
     }
 
-    /// Adds the words of each sequence to `totals`. Symbols must lie between -1 and 3.
+    /// Adds the words of each sequence to `totals`.
     #[pyfunction]
     fn count_sequences(
         py: Python<'_>,
         sequences: Vec<PyReadonlyArray1<i8>>,
         mut totals: PyReadwriteArray1<i64>,
     ) -> PyResult<()> {
-        let slices = sequences.iter().map(|symbols| symbols.as_slice());
+        let slices = sequences.iter().map(checked);
         let slices = slices.collect::<Result<Vec<_>, _>>()?;
         let totals = totals.as_slice_mut()?;
         let length = word_length(totals.len())?;
@@ -180,7 +182,7 @@ pub mod sequences {
         spans: PyReadonlyArray2<usize>,
         mut rows: PyReadwriteArray2<i64>,
     ) -> PyResult<()> {
-        let symbols = symbols.as_slice()?;
+        let symbols = checked(&symbols)?;
         let length = word_length(rows.shape()[1])?;
         if spans.shape() != [rows.shape()[0], 2] || !rows.is_c_contiguous() {
             return Err(PyValueError::new_err("each span needs a row, in C order"));

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use genohmm_core::parallel::map_tasks;
 use genohmm_formats::bin_table::{self, Cells};
 use genohmm_formats::columns::{self, Column, Dictionary, Shape, Values};
-use genohmm_formats::lines;
+use genohmm_formats::heading;
+use genohmm_formats::lines::Lines;
 use numpy::{Element, IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
@@ -79,10 +80,12 @@ pub mod tables {
         Ok((values, table.lines.into_pyarray(py)))
     }
 
-    /// The first lines of a text file.
+    /// A table's cell, chromosome and column names, and the number of the line before its rows.
     #[pyfunction]
-    fn first_lines(py: Python<'_>, path: PathBuf, count: usize) -> PyResult<Vec<String>> {
-        interruptible(py, |_| lines::first_lines(&path, count))
+    fn read_heading(path: PathBuf) -> PyResult<(String, String, Vec<String>, u64)> {
+        let mut lines = Lines::open(&path).map_err(input_error)?;
+        let found = heading::read(&mut lines).map_err(input_error)?;
+        Ok((found.cell, found.chrom, found.columns, lines.number()))
     }
 
     /// Writes each (path, header, columns), in parallel.

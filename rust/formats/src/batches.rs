@@ -1,54 +1,21 @@
 //! Streams a file's bytes in batches, inflating the next while the caller works on this one.
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use genohmm_core::parallel::Cancel;
 
-use crate::bgzf::{self, Bgzf};
 use crate::error::FormatError;
-use crate::open::{BYTE_ORDER_MARK, open_text};
+use crate::source::{Source, refusal};
 
+pub(crate) const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 /// One thread's share of a batch, small enough to stay in its cache.
 pub const PIECE_BYTES: usize = 1 << 18;
 const PIECES_PER_THREAD: usize = 4;
-const MAX_BATCH_BYTES: usize = 1 << 24;
+const MAX_BATCH_BYTES: usize = 1 << 23;
 const MAX_RECORD_BYTES: usize = 1 << 28;
 
-enum Source {
-    Bgzf(Bgzf<BufReader<File>>),
-    Other(Box<dyn BufRead + Send>),
-}
-
-impl Source {
-    fn open(path: &Path) -> io::Result<Self> {
-        if !path.metadata()?.is_file() {
-            return Err(io::Error::other("not a regular file"));
-        }
-        let mut file = BufReader::with_capacity(PIECE_BYTES, File::open(path)?);
-        Ok(if bgzf::starts_block(file.fill_buf()?) {
-            Self::Bgzf(Bgzf::new(file))
-        } else {
-            Self::Other(open_text(path)?)
-        })
-    }
-
-    /// Replaces `batch` with the next bytes, which are none only at the end.
-    fn next_into(&mut self, batch: &mut Vec<u8>) -> io::Result<()> {
-        let wanted = PIECE_BYTES * PIECES_PER_THREAD * rayon::current_num_threads();
-        let wanted = wanted.min(MAX_BATCH_BYTES);
-        match self {
-            Self::Bgzf(blocks) => blocks.inflate_into(batch, wanted),
-            Self::Other(text) => {
-                batch.clear();
-                text.take(wanted as u64).read_to_end(batch).map(drop)
-            }
-        }
-    }
-}
-
-/// The contents of a plain, gzip or bgzip file. Use it on the thread pool.
+/// The contents of a plain, gzip or bgzip file, without a byte-order mark.
 pub struct Batches {
     path: PathBuf,
     source: Source,
@@ -63,6 +30,9 @@ impl Batches {
             pending: Vec::new(),
         };
         batches.extend()?;
+        if let Some(cause) = refusal(&batches.pending) {
+            return Err(FormatError::file(path, cause));
+        }
         if batches.pending.starts_with(BYTE_ORDER_MARK) {
             batches.discard(BYTE_ORDER_MARK.len());
         }
@@ -82,43 +52,49 @@ impl Batches {
         self.pending.drain(..bytes);
     }
 
-    /// Appends a batch to the pending bytes; false at the end of the file.
+    /// Appends a batch to the pending bytes; false at the end of the file. Batches grow with
+    /// those bytes, so that a caller who scans them again each time does so seldom.
     pub fn extend(&mut self) -> Result<bool, FormatError> {
-        let mut next = Vec::new();
-        let read = self.source.next_into(&mut next);
-        self.append(read, &next)
+        self.extend_by(self.pending.len())
     }
 
-    fn append(&mut self, read: io::Result<()>, next: &[u8]) -> Result<bool, FormatError> {
-        let damaged = |cause| FormatError::file(&self.path, format!("damaged or cut off: {cause}"));
-        read.map_err(|error| damaged(error.to_string()))?;
-        if self.pending.len() > MAX_RECORD_BYTES {
-            return Err(damaged(format!(
-                "a record is over {MAX_RECORD_BYTES} bytes"
-            )));
-        }
-        self.pending.extend_from_slice(next);
-        Ok(!next.is_empty())
+    pub fn extend_by(&mut self, wanted: usize) -> Result<bool, FormatError> {
+        let wanted = wanted.clamp(PIECE_BYTES, MAX_BATCH_BYTES);
+        let read = self.source.append_to(&mut self.pending, wanted);
+        self.has_more(read)
+    }
+
+    fn has_more(&self, read: io::Result<usize>) -> Result<bool, FormatError> {
+        let cause = match read {
+            Ok(bytes) if self.pending.len() <= MAX_RECORD_BYTES => return Ok(bytes > 0),
+            Ok(_) => "a header or record is longer than 256 MB".to_owned(),
+            Err(error) => format!("it is damaged or cut off ({error})"),
+        };
+        Err(FormatError::file(&self.path, cause))
     }
 
     /// Offers every byte to `consume`, which says how many it used; the rest come again with the
-    /// next batch. Returns those that it never used.
+    /// next batch. Returns those that it never used. Call it on the thread pool.
     pub fn for_each(
         mut self,
         cancel: &Cancel,
         mut consume: impl FnMut(&[u8]) -> Result<usize, FormatError> + Send,
     ) -> Result<Vec<u8>, FormatError> {
+        let wanted = PIECE_BYTES * PIECES_PER_THREAD * rayon::current_num_threads();
+        let wanted = wanted.min(MAX_BATCH_BYTES);
         let mut next = Vec::new();
         loop {
             cancel.check()?;
+            next.clear();
             let (used, read) = rayon::join(
                 || consume(&self.pending),
-                || self.source.next_into(&mut next),
+                || self.source.append_to(&mut next, wanted),
             );
             self.discard(used?);
-            if !self.append(read, &next)? {
+            if !self.has_more(read)? {
                 return Ok(self.pending);
             }
+            self.pending.extend_from_slice(&next);
         }
     }
 }

@@ -32,8 +32,8 @@ impl<R: BufRead> Bgzf<R> {
         }
     }
 
-    /// Replaces `batch` with the contents of the next blocks: `wanted` bytes or a little more.
-    pub fn inflate_into(&mut self, batch: &mut Vec<u8>, wanted: usize) -> io::Result<()> {
+    /// Appends the contents of the next blocks, `wanted` bytes or a little more, and says how many.
+    pub fn inflate_onto(&mut self, batch: &mut Vec<u8>, wanted: usize) -> io::Result<usize> {
         let mut blocks = Vec::new();
         let mut total = 0;
         while total < wanted
@@ -42,15 +42,16 @@ impl<R: BufRead> Bgzf<R> {
             total += block.inflated_bytes;
             blocks.push(block);
         }
-        batch.resize(total, 0);
-        let mut rest = &mut batch[..];
+        let kept = batch.len();
+        batch.resize(kept + total, 0);
+        let mut rest = &mut batch[kept..];
         let tasks = blocks.iter().filter_map(|block| {
             Some((&block.deflated, rest.split_off_mut(..block.inflated_bytes)?))
         });
         map_tasks(tasks.collect(), |(deflated, out)| {
             Decompressor::new().gzip_decompress(deflated, out)
         })
-        .map(drop)
+        .map(|_| total)
         .map_err(|_| io::Error::other("a compressed block is corrupt"))
     }
 

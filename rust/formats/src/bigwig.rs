@@ -12,11 +12,12 @@ use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::thread::{self, JoinHandle};
 
 use bigtools::{
-    BBIDataProcessor, BBIDataSource, BBIProcessError, BigWigRead, BigWigWrite, InputSortType,
-    ProcessDataError, Value,
+    BBIDataProcessor, BBIDataSource, BBIProcessError, BigWigWrite, InputSortType, ProcessDataError,
+    Value,
 };
 use tokio::runtime::Runtime;
 
+use crate::bigwig_file;
 use crate::error::FormatError;
 
 /// bigtools keeps the names in one tree node, whose count has 16 bits.
@@ -174,7 +175,7 @@ pub struct Intervals {
 /// Each chromosome's name and length.
 pub fn read_sizes(path: &Path) -> Result<Vec<(String, u32)>, FormatError> {
     reading(path, || {
-        let file = BigWigRead::open(File::open(path)?)?;
+        let file = bigwig_file::open(path)?;
         let sizes = file.chroms().iter().map(|c| (c.name.clone(), c.length));
         Ok(sizes.collect())
     })
@@ -187,7 +188,7 @@ pub fn read_values(
     bases: Range<u32>,
 ) -> Result<Vec<Intervals>, FormatError> {
     reading(path, || {
-        let mut file = BigWigRead::open(File::open(path)?)?;
+        let mut file = bigwig_file::open(path)?;
         let mut read = |chrom: &String| {
             let mut columns = Intervals::default();
             for value in file.get_interval(chrom, bases.start, bases.end)? {

@@ -7,8 +7,10 @@ use memchr::memchr;
 use rustc_hash::FxHashMap;
 
 use crate::batches::Batches;
+use crate::dialect::Dialect;
 use crate::error::FormatError;
-use crate::lines::{integer, is_column_titles, is_remark, parse_lines, shown, words};
+use crate::fields::{integer, is_column_titles, is_remark, number, shown, words};
+use crate::lines::parse_lines;
 
 #[derive(Clone, Default)]
 pub struct Dictionary {
@@ -42,6 +44,7 @@ impl Values {
         match self {
             Self::Integers(values) => values.push(integer(field, meaning)?),
             Self::Numbers(values) => values.push(number(field, meaning)?),
+            Self::Names(..) if field.is_empty() => return Err(format!("{meaning} is empty")),
             Self::Names(codes, dictionary) => codes.push(dictionary.code(field)),
         }
         Ok(())
@@ -58,18 +61,6 @@ impl Values {
             _ => unreachable!("all pieces start from the same columns"),
         }
     }
-}
-
-fn number(field: &[u8], meaning: &str) -> Result<f64, String> {
-    if let [digit @ b'0'..=b'9'] = field {
-        return Ok(f64::from(digit - b'0'));
-    }
-    let value = str::from_utf8(field)
-        .ok()
-        .and_then(|text| text.parse().ok());
-    value
-        .filter(|value: &f64| value.is_finite())
-        .ok_or_else(|| format!("{meaning} is {}, not a number", shown(field)))
 }
 
 #[derive(Clone)]
@@ -121,7 +112,7 @@ impl Table {
         let fields = if needed <= narrow.len() {
             &mut narrow[..]
         } else {
-            wide.resize(needed, &line[..0]);
+            wide.resize(needed.min(line.len() + narrow.len()), &line[..0]);
             &mut wide[..]
         };
         let found = split_into(line, fields);
@@ -157,21 +148,26 @@ pub fn read(
     cancel: &Cancel,
 ) -> Result<Table, FormatError> {
     let needed = columns.iter().map(|c| c.index + 1).max().unwrap_or(0);
+    let is_numeric = |column: &&Column| !matches!(column.values, Values::Names(..));
+    let numeric: Vec<_> = columns.iter().filter(is_numeric).map(|c| c.index).collect();
+    let batches = Batches::open(path)?;
+    let dialect = Dialect::of(batches.pending(), shape.skip, &numeric);
     let lines = Vec::new();
     let empty = Table { columns, lines };
     let mut table = empty.clone();
     parse_lines(
-        Batches::open(path)?,
-        shape.skip,
+        batches,
+        dialect.preamble,
         cancel,
-        || empty.clone(),
-        |piece, line, index| {
+        || (empty.clone(), Vec::new()),
+        |(piece, buffer), line, index| {
+            let line = dialect.plain(line, buffer);
             if !is_remark(line) && piece.push(line, shape, needed)? {
                 piece.lines.push(index);
             }
             Ok(())
         },
-        |piece, first_line| {
+        |(piece, _), first_line| {
             let lines = piece.lines.iter().map(|index| first_line + index);
             table.lines.extend(lines);
             for (column, more) in table.columns.iter_mut().zip(piece.columns) {

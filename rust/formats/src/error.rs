@@ -14,6 +14,8 @@ pub enum FormatError {
         line: u64,
         cause: String,
     },
+    #[error("there is not enough memory for the bins of {0}")]
+    NoMemory(String),
     #[error(transparent)]
     Cancelled(#[from] Cancelled),
 }

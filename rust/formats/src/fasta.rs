@@ -1,13 +1,13 @@
 //! DNA in FASTA format, streamed as symbols: a, c, g, t are 0 to 3, and other bases are missing.
 
-use std::io::BufRead;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use fearless_simd::{Level, dispatch, prelude::*, u8x16, u8x64};
 use genohmm_core::words::MISSING;
 
+use crate::batches::{BYTE_ORDER_MARK, Batches};
 use crate::error::FormatError;
-use crate::open::open_text;
+use crate::lines::{MAX_LINE_BYTES, TOO_LONG};
 
 /// A byte that cannot be part of a DNA sequence.
 #[derive(Debug, thiserror::Error)]
@@ -92,59 +92,69 @@ pub enum Piece {
 }
 
 pub struct FastaReader {
-    path: PathBuf,
-    text: Box<dyn BufRead + Send>,
+    batches: Batches,
+    /// How many of the pending bytes are passed.
+    passed: usize,
     lines_read: u64,
+    at_line_start: bool,
     level: Level,
 }
 
 impl FastaReader {
     pub fn open(path: &Path) -> Result<Self, FormatError> {
         Ok(Self {
-            path: path.into(),
-            text: open_text(path).map_err(|error| FormatError::file(path, error))?,
+            batches: Batches::open(path)?,
+            passed: 0,
             lines_read: 0,
+            at_line_start: true,
             level: Level::new(),
         })
     }
 
     /// The next bytes of the file, which stay unread; empty at its end.
     pub fn peek(&mut self) -> Result<&[u8], FormatError> {
-        self.text
-            .fill_buf()
-            .map_err(|error| FormatError::file(&self.path, error))
+        if self.batches.pending().len() - self.passed < BYTE_ORDER_MARK.len() {
+            self.batches.discard(std::mem::take(&mut self.passed));
+            self.batches.extend()?;
+        }
+        Ok(&self.batches.pending()[self.passed..])
     }
 
     /// Passes over `bytes` of those that `peek` returned.
     pub fn skip(&mut self, bytes: usize) {
-        self.text.consume(bytes);
+        if let Some(last) = self.batches.pending()[self.passed..][..bytes].last() {
+            self.at_line_start = matches!(last, b'\n' | b'\r');
+        }
+        self.passed += bytes;
     }
 
     /// Reads a header, or appends at most one buffer of the current record to `symbols`.
     pub fn read_piece(&mut self, symbols: &mut Vec<i8>) -> Result<Piece, FormatError> {
-        let (level, mut lines) = (self.level, 0);
+        let (level, at_line_start, mut lines) = (self.level, self.at_line_start, 0);
         let text = self.peek()?;
         let used = dispatch!(level, simd => encode_prefix(simd, text, symbols, &mut lines));
         match (used, text.first().copied()) {
-            (_, None) => Ok(Piece::End),
-            (0, Some(b'>')) => Ok(Piece::Header(self.rest_of_line()?.split_off(1))),
-            (0, Some(b';')) => self.rest_of_line().map(|_comment| Piece::Symbols),
-            (0, Some(byte)) => Err(FormatError::line(
-                &self.path,
-                self.lines_read + 1,
-                NotDna(byte),
-            )),
+            (_, None) => return Ok(Piece::End),
+            (0, Some(b'>')) => return Ok(Piece::Header(self.rest_of_line()?.split_off(1))),
+            (0, Some(b';' | b'#')) if at_line_start => drop(self.rest_of_line()?),
+            // Files that were joined keep theirs.
+            (0, _) if text.starts_with(BYTE_ORDER_MARK) => self.passed += BYTE_ORDER_MARK.len(),
+            (0, Some(byte)) => return Err(self.refuse(NotDna(byte))),
             _ => {
                 self.skip(used);
                 self.lines_read += lines;
-                Ok(Piece::Symbols)
             }
         }
+        Ok(Piece::Symbols)
+    }
+
+    fn refuse(&self, cause: impl ToString) -> FormatError {
+        FormatError::line(self.batches.path(), self.lines_read + 1, cause)
     }
 
     fn rest_of_line(&mut self) -> Result<Vec<u8>, FormatError> {
         let mut line = Vec::new();
-        loop {
+        while line.len() <= MAX_LINE_BYTES {
             let text = self.peek()?;
             let end = memchr::memchr2(b'\n', b'\r', text).unwrap_or(text.len());
             if end == 0 {
@@ -153,5 +163,6 @@ impl FastaReader {
             line.extend_from_slice(&text[..end]);
             self.skip(end);
         }
+        Err(self.refuse(TOO_LONG))
     }
 }

@@ -1,84 +1,182 @@
-//! Parses the lines of a large text file on all threads.
+//! The lines of a text file, whichever way they end: one by one, or on all threads.
 
+use std::borrow::Cow;
 use std::convert::Infallible;
+use std::ops::Range;
 use std::path::Path;
 
 use genohmm_core::parallel::{Cancel, map_tasks};
-use memchr::{memchr, memchr2, memrchr};
+use memchr::{memchr, memchr_iter, memchr2, memrchr2};
 
-use crate::batches::{Batches, PIECE_BYTES};
+use crate::batches::{BYTE_ORDER_MARK, Batches, PIECE_BYTES};
 use crate::error::FormatError;
 
-/// Coordinates are far below this, so sums of a few cannot overflow.
-const MAX_DIGITS: usize = 15;
+pub(crate) const MAX_LINE_BYTES: usize = 1 << 24;
+pub(crate) const TOO_LONG: &str = "the line is longer than 16 MB";
+pub(crate) const NOT_UTF8: &str = "it is not UTF-8 text; save the file as UTF-8";
 
-/// The lines of `text`, whichever way they end.
-pub fn split_lines(mut text: &[u8]) -> impl Iterator<Item = &[u8]> {
-    std::iter::from_fn(move || {
-        if text.is_empty() {
-            return None;
-        }
-        let (line, rest) = text.split_at(memchr2(b'\n', b'\r', text).unwrap_or(text.len()));
-        text = match rest {
-            [b'\r', b'\n', after @ ..] | [_, after @ ..] => after,
-            [] => rest,
-        };
-        Some(line)
-    })
-}
-
-/// The fields between runs of tabs and spaces.
-pub fn words(line: &[u8]) -> impl Iterator<Item = &[u8]> {
-    line.split(|&byte| byte == b'\t' || byte == b' ')
-        .filter(|word| !word.is_empty())
-}
-
-/// Whether a line of a BED-like file holds no record.
-pub fn is_remark(line: &[u8]) -> bool {
-    match line.trim_ascii_start() {
-        [] | [b'#', ..] => true,
-        text @ [b't' | b'b', ..] => matches!(words(text).next(), Some(b"track" | b"browser")),
-        _ => false,
+/// The length of the first line, without and with its ending.
+#[inline]
+fn first_line(text: &[u8]) -> (usize, usize) {
+    match memchr2(b'\n', b'\r', text) {
+        Some(end) => (end, end + 1 + usize::from(text[end..].starts_with(b"\r\n"))),
+        None => (text.len(), text.len()),
     }
 }
 
-/// Whether the fields that should be a start and an end are their column titles.
-pub fn is_column_titles(start: &[u8], end: &[u8]) -> bool {
-    start.to_ascii_lowercase().ends_with(b"start") && end.to_ascii_lowercase().ends_with(b"end")
-}
-
-/// A field as it should appear in a message.
-pub fn shown(field: &[u8]) -> String {
-    format!("`{}`", field[..field.len().min(40)].escape_ascii())
-}
-
-/// Parses a whole number; `meaning` names it in the error.
+/// Files that were joined keep their byte-order marks.
 #[inline]
-pub fn integer(field: &[u8], meaning: &str) -> Result<i64, String> {
-    let (sign, digits) = match field {
-        [b'-', digits @ ..] => (-1, digits),
-        digits => (1, digits),
-    };
-    let append = |value: i64, byte: &u8| {
-        let digit = byte.wrapping_sub(b'0');
-        (digit < 10).then(|| 10 * value + i64::from(digit))
-    };
-    (1..=MAX_DIGITS)
-        .contains(&digits.len())
-        .then(|| digits.iter().try_fold(0, append))
-        .flatten()
-        .map(|value| sign * value)
-        .ok_or_else(|| format!("{meaning} is {}, not a whole number", shown(field)))
+fn unmarked(line: &[u8]) -> &[u8] {
+    line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line)
 }
 
-/// Up to `count` lines from the start of a file.
-pub fn first_lines(path: &Path, count: usize) -> Result<Vec<String>, FormatError> {
-    let mut batches = Batches::open(path)?;
-    while split_lines(batches.pending()).nth(count).is_none() && batches.extend()? {}
-    let lines = split_lines(batches.pending()).take(count);
-    Ok(lines
-        .map(|line| String::from_utf8_lossy(line).into())
-        .collect())
+/// The lines of `text`, without their endings.
+pub fn split_lines(mut text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    std::iter::from_fn(move || {
+        let (end, next) = (!text.is_empty()).then(|| first_line(text))?;
+        let line = &text[..end];
+        text = &text[next..];
+        Some(unmarked(line))
+    })
+}
+
+/// How many bytes of an unfinished text are whole lines. Only its first line can be longer than a
+/// batch, so only that is measured.
+fn whole_lines(text: &[u8]) -> Result<usize, &'static str> {
+    if first_line(text).0 > MAX_LINE_BYTES {
+        return Err(TOO_LONG);
+    }
+    // A line feed may yet follow a last carriage return.
+    let sure = text.strip_suffix(b"\r").unwrap_or(text);
+    Ok(memrchr2(b'\n', b'\r', sure).map_or(0, |at| at + 1))
+}
+
+/// A cursor that moves through a file's lines.
+pub struct Lines {
+    batches: Batches,
+    /// Among the pending bytes, with its ending.
+    current: Range<usize>,
+    /// Where the whole lines among the pending bytes end.
+    whole: usize,
+    number: u64,
+}
+
+impl Lines {
+    pub fn open(path: &Path) -> Result<Self, FormatError> {
+        let batches = Batches::open(path)?;
+        Ok(Self {
+            whole: whole_lines(batches.pending()).unwrap_or(0),
+            batches,
+            current: 0..0,
+            number: 0,
+        })
+    }
+
+    pub fn path(&self) -> &Path {
+        self.batches.path()
+    }
+
+    /// Of the current line, from 1.
+    pub fn number(&self) -> u64 {
+        self.number
+    }
+
+    /// The current line, with its ending.
+    pub fn line(&self) -> &[u8] {
+        unmarked(&self.batches.pending()[self.current.clone()])
+    }
+
+    pub fn refuse(&self, cause: impl ToString) -> FormatError {
+        FormatError::line(self.path(), self.number, cause)
+    }
+
+    /// The whole lines after the current one that are already read.
+    fn ahead(&self) -> &[u8] {
+        &self.batches.pending()[self.current.end..self.whole]
+    }
+
+    /// Reads on until there is a line ahead; false at the end of the file.
+    fn fill(&mut self, wanted: usize) -> Result<bool, FormatError> {
+        while self.ahead().is_empty() {
+            self.batches.discard(self.whole);
+            (self.current, self.whole) = (0..0, 0);
+            let wanted = wanted.max(self.batches.pending().len());
+            if !self.batches.extend_by(wanted)? {
+                self.whole = self.batches.pending().len();
+                return Ok(self.whole > 0);
+            }
+            self.whole = whole_lines(self.batches.pending())
+                .map_err(|cause| FormatError::line(self.path(), self.number + 1, cause))?;
+        }
+        Ok(true)
+    }
+
+    /// Moves to the next line, if there is one.
+    #[inline]
+    pub fn advance(&mut self) -> Result<bool, FormatError> {
+        if self.ahead().is_empty() && !self.fill(PIECE_BYTES)? {
+            return Ok(false);
+        }
+        self.current = self.current.end..self.current.end + first_line(self.ahead()).1;
+        self.number += 1;
+        Ok(true)
+    }
+
+    /// Undoes the `advance` that was just made.
+    pub fn retreat(&mut self) {
+        self.current.end = self.current.start;
+        self.number -= 1;
+    }
+
+    /// Passes the lines ahead that equal the current one, and counts them.
+    #[inline]
+    pub fn skip_repeats(&mut self) -> usize {
+        let line = &self.batches.pending()[self.current.clone()];
+        let lines = self.ahead().chunks_exact(line.len());
+        let mut repeats = lines.take_while(|other| *other == line).count();
+        // The last match may be only a part of a line that ends in CRLF.
+        if line.ends_with(b"\r") {
+            repeats = repeats.saturating_sub(1);
+        }
+        let passed = repeats * line.len();
+        self.current = self.current.start + passed..self.current.end + passed;
+        self.number += repeats as u64;
+        repeats
+    }
+
+    /// The next lines, about `wanted` bytes of them, each ended by a line feed, with the number of
+    /// the first. There is no current line afterwards.
+    pub fn next_block(
+        &mut self,
+        wanted: usize,
+    ) -> Result<Option<(u64, Cow<'_, str>)>, FormatError> {
+        if !self.fill(wanted)? {
+            return Ok(None);
+        }
+        let (first, block) = (self.number + 1, self.current.end..self.whole);
+        self.current = self.whole..self.whole;
+        let bytes = &self.batches.pending()[block];
+        let text = str::from_utf8(bytes).map_err(|error| {
+            let before = split_lines(&bytes[..=error.valid_up_to()]).count() as u64;
+            FormatError::line(self.batches.path(), self.number + before, NOT_UTF8)
+        })?;
+        let is_plain = memchr2(b'\r', BYTE_ORDER_MARK[0], bytes).is_none() && text.ends_with('\n');
+        let text = match is_plain {
+            true => Cow::Borrowed(text),
+            false => Cow::Owned(with_line_feeds(bytes)),
+        };
+        self.number += memchr_iter(b'\n', text.as_bytes()).count() as u64;
+        Ok(Some((first, text)))
+    }
+}
+
+fn with_line_feeds(text: &[u8]) -> String {
+    let mut ended = Vec::with_capacity(text.len() + 1);
+    for line in split_lines(text) {
+        ended.extend_from_slice(line);
+        ended.push(b'\n');
+    }
+    String::from_utf8(ended).expect("the lines of valid text are valid")
 }
 
 fn pieces(mut text: &[u8]) -> Vec<&[u8]> {
@@ -105,12 +203,16 @@ pub fn parse_lines<S: Send>(
 ) -> Result<(), FormatError> {
     let path = batches.path().to_owned();
     let mut next_line = 1;
-    let mut parse_text = |mut text: &[u8]| {
-        while next_line <= skip
-            && let Some(line) = split_lines(text).next()
-        {
-            let ending = 1 + usize::from(text[line.len()..].starts_with(b"\r\n"));
-            text = text.get(line.len() + ending..).unwrap_or_default();
+    let mut parse_text = |text: &[u8], is_last: bool| {
+        let whole = if is_last {
+            Ok(text.len())
+        } else {
+            whole_lines(text)
+        };
+        let whole = whole.map_err(|cause| FormatError::line(&path, next_line, cause))?;
+        let mut text = &text[..whole];
+        while next_line <= skip && !text.is_empty() {
+            text = &text[first_line(text).1..];
             next_line += 1;
         }
         let Ok(parsed) = map_tasks(pieces(text), |piece| {
@@ -127,11 +229,8 @@ pub fn parse_lines<S: Send>(
             merge(state, next_line);
             next_line += lines;
         }
-        Ok(())
+        Ok(whole)
     };
-    let last_line = batches.for_each(cancel, |bytes| {
-        let whole_lines = memrchr(b'\n', bytes).map_or(0, |at| at + 1);
-        parse_text(&bytes[..whole_lines]).map(|()| whole_lines)
-    })?;
-    parse_text(&last_line)
+    let last_line = batches.for_each(cancel, |bytes| parse_text(bytes, false))?;
+    parse_text(&last_line, true).map(drop)
 }

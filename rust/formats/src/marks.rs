@@ -1,7 +1,6 @@
 //! Reads ChromHMM's binary files: a cell and chromosome, the marks, then a row of 0, 1 or 2 a bin.
 
 use std::hash::BuildHasher;
-use std::io::{BufRead, Read};
 use std::path::Path;
 
 use genohmm_core::emission::marks::{MARKS_A_BYTE, pack};
@@ -10,9 +9,8 @@ use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
 
 use crate::error::FormatError;
-use crate::open::open_text;
-
-const MAX_LINE_BYTES: u64 = 1 << 24;
+use crate::heading::{self, Heading};
+use crate::lines::Lines;
 
 /// Each bin's index into the distinct rows, in the narrowest type that holds it.
 pub enum Codes {
@@ -31,25 +29,12 @@ pub struct MarkFile {
 }
 
 pub fn read(path: &Path, cancel: &Cancel) -> Result<MarkFile, FormatError> {
-    let mut lines = Lines {
-        text: open_text(path).map_err(|error| FormatError::file(path, error))?,
-        path,
-        line: Vec::new(),
-        number: 0,
-    };
-    let [cell, chrom] = <[String; 2]>::try_from(lines.header()?).map_err(|fields| {
-        let found = fields.len();
-        lines.refuse(format!(
-            "expected a cell type and a chromosome, separated by a tab, but found {found} field(s)"
-        ))
-    })?;
-    let marks = lines.header()?;
-    if marks.iter().all(|mark| matches!(&**mark, "0" | "1" | "2")) {
-        return Err(lines.refuse(
-            "expected the marks' names; a binary file starts with a line of cell type and \
-             chromosome, and a line of marks",
-        ));
-    }
+    let mut lines = Lines::open(path)?;
+    let Heading {
+        cell,
+        chrom,
+        columns: marks,
+    } = heading::read(&mut lines)?;
     let (rows, codes) = read_bins(&mut lines, marks.len(), cancel)?;
     let codes = match rows.len() / marks.len().div_ceil(MARKS_A_BYTE) {
         0 => return Err(FormatError::file(path, "it has headers but no bins")),
@@ -76,24 +61,24 @@ fn read_bins(
     let (mut codes, mut row, mut blank) = (Vec::new(), Vec::new(), None);
     while lines.advance()? {
         cancel.check()?;
-        if is_comment(&lines.line) {
+        if is_comment(lines.line()) {
             continue;
         }
-        parse_row(&lines.line, &mut row).map_err(|cause| lines.refuse(cause))?;
+        parse_row(lines.line(), &mut row).map_err(|cause| lines.refuse(cause))?;
         if row.is_empty() {
-            blank = blank.or(Some(lines.number));
+            blank = blank.or(Some(lines.number()));
             continue;
         }
         if let Some(number) = blank {
             let cause = "a blank line among the bins may be a lost bin; remove it or fill it in";
-            return Err(FormatError::line(lines.path, number, cause));
+            return Err(FormatError::line(lines.path(), number, cause));
         }
         if row.len() != marks {
             let found = row.len();
             let cause = format!("it has {found} value(s), but the header names {marks} mark(s)");
             return Err(lines.refuse(cause));
         }
-        let bins = 1 + lines.skip_repeats()?;
+        let bins = 1 + lines.skip_repeats();
         pack(&row, &mut packed);
         codes.extend(std::iter::repeat_n(distinct.code(&packed), bins));
     }
@@ -157,72 +142,5 @@ impl DistinctRows {
             .insert_unique(hash(row), code, |code| hash(stored(code)));
         self.rows.extend_from_slice(row);
         code
-    }
-}
-
-struct Lines<'a> {
-    text: Box<dyn BufRead + Send>,
-    path: &'a Path,
-    /// The current line, with its ending.
-    line: Vec<u8>,
-    number: u64,
-}
-
-impl Lines<'_> {
-    fn refuse(&self, cause: impl ToString) -> FormatError {
-        FormatError::line(self.path, self.number, cause)
-    }
-
-    fn damaged(path: &Path, error: std::io::Error) -> FormatError {
-        FormatError::file(path, format!("it is damaged or cut off ({error})"))
-    }
-
-    /// Moves to the next line, if there is one.
-    fn advance(&mut self) -> Result<bool, FormatError> {
-        self.line.clear();
-        self.number += 1;
-        let bytes = (&mut self.text)
-            .take(MAX_LINE_BYTES)
-            .read_until(b'\n', &mut self.line)
-            .map_err(|error| Self::damaged(self.path, error))?;
-        if bytes as u64 == MAX_LINE_BYTES {
-            return Err(self.refuse("the line is longer than 16 MB"));
-        }
-        Ok(bytes > 0)
-    }
-
-    /// Passes the buffered lines that equal the current one, as most do, and counts them.
-    fn skip_repeats(&mut self) -> Result<usize, FormatError> {
-        let buffer = self.text.fill_buf();
-        let buffer = buffer.map_err(|error| Self::damaged(self.path, error))?;
-        let lines = buffer.chunks_exact(self.line.len());
-        let repeats = lines.take_while(|line| *line == self.line).count();
-        self.text.consume(repeats * self.line.len());
-        self.number += repeats as u64;
-        Ok(repeats)
-    }
-
-    /// The names on the next line that is neither blank nor a comment.
-    fn header(&mut self) -> Result<Vec<String>, FormatError> {
-        while self.advance()? {
-            let text = str::from_utf8(&self.line)
-                .map_err(|_| self.refuse("it is not UTF-8 text"))?
-                .trim();
-            if text.contains('\r') {
-                return Err(self.refuse("lines end in a bare CR; save it with LF or CRLF"));
-            }
-            let separator = ['\t', ';', ','].into_iter().find(|&c| text.contains(c));
-            let names: Vec<String> = text
-                .split(separator.unwrap_or(' '))
-                .map(|name| name.trim().trim_matches('"').to_owned())
-                .filter(|name| !name.is_empty())
-                .collect();
-            let is_track_line = text.starts_with("track ") && text.contains('=');
-            if !(names.is_empty() || text.starts_with('#') || is_track_line) {
-                return Ok(names);
-            }
-        }
-        let cause = "it is empty, or ends within its two header lines";
-        Err(FormatError::file(self.path, cause))
     }
 }

@@ -1,5 +1,6 @@
 """ConvertGeneTable."""
 
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,10 +9,11 @@ import polars as pl
 from genohmm.compat.chromhmm.command import argument, flag, switch, whole
 from genohmm.compat.chromhmm.outputs import Outputs
 from genohmm.compat.chromhmm.shared import Compressing
-from genohmm.errors import InputError
+from genohmm.errors import InputError, InputWarning
 from genohmm.io.compressed import open_output
 from genohmm.io.intervals import check_intervals, on_genome, read_sizes
-from genohmm.io.text import TextFile, refuse_rows
+from genohmm.io.tables import Column, read_table
+from genohmm.io.text import refuse_rows
 from genohmm.signal.landmarks import around, gene_ends, gene_starts, window_name
 
 # Where each format has chromosome, strand, start, end and the two lists that describe exons.
@@ -56,17 +58,20 @@ class ConvertGeneTable(Compressing):
     def _genes(self) -> pl.DataFrame:
         places = _BIG_GENE_PRED if self.big_gene_pred else _GENE_PRED
         first = int(not (self.big_gene_pred or self.no_bin))
-        names = ("chrom", "strand", "start", "end", "exon_starts", "exon_ends")
-        fields = pl.col("text").str.split("\t")
-        lines = TextFile(self.gene_table).read()
-        genes = lines.select(
-            "line",
-            *(
-                fields.list.get(first + place, null_on_oob=True).str.strip_chars().alias(name)
-                for name, place in zip(names, places, strict=True)
-            ),
-        ).with_columns(
-            pl.col("start", "end").cast(pl.Int64, strict=False),
+        kinds = {"chrom": str, "strand": str, "start": int, "end": int}
+        kinds |= {"exon_starts": str, "exon_ends": str}
+        columns = {
+            name: Column(kind, position=first + place)
+            for (name, kind), place in zip(kinds.items(), places, strict=True)
+        }
+        advice = "this is not a genePred row; does the table need -nobin or -biggenepred?"
+        try:
+            # A header is found by its content, so -noheader changes nothing.
+            with warnings.catch_warnings(action="ignore", category=InputWarning):
+                genes = read_table(self.gene_table, columns)
+        except InputError as error:
+            raise InputError(f"{error}; {advice}") from None
+        genes = genes.with_columns(
             pl.col("exon_starts", "exon_ends")
             .str.strip_suffix(",")
             .str.split(",")
@@ -76,15 +81,10 @@ class ConvertGeneTable(Compressing):
         exons = starts.list.len()
         valid = (
             pl.col("strand").is_in(["+", "-"])
-            & pl.all_horizontal(pl.col("start", "end").is_not_null())
             & (starts.list.drop_nulls().list.len() == exons)
             & (ends.list.drop_nulls().list.len() == exons)
-        ).fill_null(False)
-        if not self.no_header:
-            # A first line that is a gene is kept, though ChromHMM would lose it.
-            genes = genes.filter(valid | (pl.col("line") > 1))
-        cause = "this is not a genePred row; does the table need -nobin or -biggenepred?"
-        refuse_rows(self.gene_table, genes, ~valid, cause)
+        )
+        refuse_rows(self.gene_table, genes, ~valid, advice)
         check_intervals(self.gene_table, genes)
         if genes.is_empty():
             raise InputError.at(self.gene_table, "it has no genes")

@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from genohmm._core import marks as native
 from genohmm.compat.chromhmm.command import argument, flag, switch
 from genohmm.compat.chromhmm.model_files import WritingModel, renumbered, state_order
 from genohmm.compat.chromhmm.outputs import Outputs
@@ -16,13 +15,15 @@ from genohmm.errors import InputError
 from genohmm.io.chromhmm_model import order_letter, read_model_file, write_chromhmm_model
 from genohmm.io.chromosomes import some
 from genohmm.io.compressed import open_output
+from genohmm.io.lines import blocks
 from genohmm.io.segmentation import ORDERS
 from genohmm.io.state_notes import read_mapping, state_number
 from genohmm.methods.chromatin.ordering import permute_marks
 from genohmm.model.hmm import HMM
 
-_MAX_BED_BYTES = 1 << 32
-_UP_TO_STATE = re.compile(rb"^(?!#)(\S+[ \t]+\d+[ \t]+\d+[ \t]+)(\S+)", re.MULTILINE)
+_PLACE = rb"\S+(?:[ \t]+\d[\d.eE+]*){2}[ \t]+"
+_UP_TO_STATE = re.compile(rb"^(?!#)(%s)(\S+)" % _PLACE, re.MULTILINE)
+_OTHER_ROW = re.compile(rb"^(?!#|track|browser|[ \t]*$|%s\S)" % _PLACE, re.MULTILINE)
 _STATE = re.compile(rb"([A-Za-z]?)(\d{1,5})(_.*)?")
 
 
@@ -64,7 +65,8 @@ class Reorder(WritingModel):
 def _read_state_order(path: Path, states: int) -> NDArray[np.intp]:
     pairs = read_mapping(path, "new state").items()
     numbers = [(state_number(old) or 0, state_number(new) or 0) for old, new in pairs]
-    table = np.array(sorted(numbers)).reshape(-1, 2)
+    # A title or a header has no number.
+    table = np.array(sorted(filter(any, numbers))).reshape(-1, 2)
     if any(sorted(column) != list(range(1, states + 1)) for column in table.T):
         raise InputError.at(path, f"each column must hold each state from 1 to {states} once")
     return table[:, 1].argsort()
@@ -89,9 +91,12 @@ def _renumbered_bed(path: Path, order: NDArray[np.intp]) -> bytes:
             raise InputError.at(path, f"the model has no state {state.decode(errors='replace')}")
         return b"%s%d%s" % (found[1] and b"U", new_numbers[int(found[2])], found[3] or b"")
 
-    pieces = _UP_TO_STATE.split(native.read_start(path, _MAX_BED_BYTES))
+    text = b"".join(block.text for block in blocks(path))
+    pieces = _UP_TO_STATE.split(text)
     if not (states := pieces[2::3]):
-        raise InputError.at(path, "it has no segments")
+        raise InputError.at(path, "it has no segments, with tabs or spaces between their fields")
+    if other := _OTHER_ROW.search(text, len(pieces[0])):
+        raise InputError.at(path, "this is not a segment", text.count(b"\n", 0, other.start()) + 1)
     pieces[2::3] = map({state: renumber(state) for state in set(states)}.get, states)
     pieces[0] = re.sub(
         rf"\(({'|'.join(ORDERS.values())}) ordered".encode(), b"(User ordered", pieces[0]

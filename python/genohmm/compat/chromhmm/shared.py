@@ -12,9 +12,9 @@ from genohmm.compat.chromhmm.command import Command, flag, listed, switch, whole
 from genohmm.compat.chromhmm.outputs import Outputs
 from genohmm.errors import InputWarning
 from genohmm.io.chromosomes import some
-from genohmm.io.columns import Field, read_columns
+from genohmm.io.lines import numbered_lines
+from genohmm.io.names import as_text
 from genohmm.io.segmentation import ORDERS
-from genohmm.io.spreadsheet import as_text
 from genohmm.io.state_notes import read_mapping, state_number
 
 
@@ -82,8 +82,7 @@ class Drawing(Command):
 
 def read_names(path: Path) -> list[str]:
     """The names in a file that has one a line."""
-    (names,), _ = read_columns(path, [Field(0, "name", "the name")])
-    return [names.names[code] for code in names.codes]
+    return [line.strip().split("\t")[0].strip(' ,;"') for _, line in numbered_lines(path)]
 
 
 def ordering_of(state: str) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from genohmm.errors import InputError
-from genohmm.io.text import TextFile
+from genohmm.io.lines import numbered_lines
 from genohmm.methods.dna.shape import MAX_ORDER, MAX_STATES
 from genohmm.model.checks import Floats
 
@@ -17,6 +17,8 @@ LETTERS = 4
 # The manual's own rows sum to 1 only within 0.001.
 _SUM_TOLERANCE = 0.01
 _TABLES = ("pis", "mus", "pio", "muo")
+# Not 1,000, and not a comma in a list of numbers.
+_DECIMAL_COMMA = re.compile(r"(?<![\d.,])(?![1-9]\d{0,2},\d{3}\b)(\d+),(\d+)(?![\d.,])")
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,7 @@ def read_sequence_list(path: Path) -> list[Path]:
 
 
 def _lines(path: Path) -> list[tuple[int, str]]:
-    return [(line, text.partition("#")[0].strip()) for line, text in TextFile(path).read().rows()]
+    return [(line, text.partition("#")[0].strip(' \t,;"')) for line, text in numbered_lines(path)]
 
 
 class _Keywords:
@@ -86,7 +88,7 @@ class _Keywords:
         self._lines: dict[str, int] = {}
         numbers = None
         for line, text in _lines(path):
-            for word in re.findall(r"[^\s:]+", text.lower()):
+            for word in re.findall(r'[^\s:,;"]+', _DECIMAL_COMMA.sub(r"\1.\2", text.lower())):
                 if word in self.values:
                     raise InputError.at(path, f"{word} is given twice", line)
                 if word in known:

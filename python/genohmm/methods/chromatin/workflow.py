@@ -14,11 +14,10 @@ from genohmm.errors import InputError, InputWarning
 from genohmm.io.annotation import Annotation, read_annotation
 from genohmm.io.binary import BinaryMarks
 from genohmm.io.chromhmm_model import read_chromatin_model
-from genohmm.io.chromosomes import shared_chromosomes
+from genohmm.io.chromosomes import MAX_POSITION, shared_chromosomes
 from genohmm.io.frames import takes_tables
 from genohmm.io.kept_reads import KeptReads
 from genohmm.io.sample_sheet import Library, read_sample_sheet, spelled_alike
-from genohmm.io.segmentation import MAX_POSITION
 from genohmm.methods.chromatin import doubt, naming
 from genohmm.methods.chromatin.anchoring import read_known
 from genohmm.methods.chromatin.binarization import Binarization, binarize

@@ -1,13 +1,12 @@
 """Reads a nucleosome signal as what it is: fragment midpoints, or log ratios of probes."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal, get_args
 
 import numpy as np
 import polars as pl
 
-from genohmm._core import marks
+from genohmm._core import text
 from genohmm.errors import InputError
 from genohmm.io.bigwig import is_bigwig
 from genohmm.io.chromosomes import check_same_lengths
@@ -58,7 +57,7 @@ def read_signal(
 ) -> Midpoints | Ratios:
     """`counting` applies to reads. Without `sizes`, text ends a nucleosome after its last value."""
     one_of("kind", kind, get_args(Kind))
-    if kind == "fragments" or marks.read_start(Path(path), 4) in (b"BAM\1", b"@HD\t", b"@SQ\t"):
+    if kind == "fragments" or text.read_bytes(path, 4) in (b"BAM\1", b"@HD\t", b"@SQ\t"):
         return _counted(path, sizes, counting)
     if columns or _has_named_values(path):
         table, values, has_widths = _probe_table(path, columns)

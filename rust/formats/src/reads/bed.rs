@@ -1,7 +1,7 @@
 //! Reads or peaks as BED or tagAlign rows.
 
 use super::record::{Read, Span, flag};
-use crate::lines::{integer, is_column_titles, is_remark, shown, words};
+use crate::fields::{integer, is_column_titles, is_remark, shown, words};
 
 const BED12_COLUMNS: usize = 12;
 const STRAND_COLUMN: usize = 5;
@@ -23,6 +23,13 @@ pub struct Layout<'a> {
     /// Where a strand is needed, what to tell the owner of a row that lacks one.
     pub strand_advice: Option<&'a str>,
     pub with_introns: bool,
+}
+
+impl Layout<'_> {
+    /// The places of the start and the end.
+    pub fn coordinates(&self) -> [usize; 2] {
+        self.columns.map_or([1, 2], |c| [c.start, c.end])
+    }
 }
 
 /// The sixth field, or a later one if the name holds spaces; in a shorter row, the last.
@@ -75,7 +82,7 @@ pub fn parse<'a>(
     };
     let [Some(chromosome), Some(start), Some(end)] = place else {
         return Err(format!(
-            "expected a chromosome, a start and an end between tabs or spaces, but found {}",
+            "expected a chromosome, a start and an end, but found {}",
             shown(line)
         ));
     };

@@ -138,8 +138,17 @@ impl<'a> Counter<'a> {
     /// copies are to be left out.
     pub fn pool(&self, paths: &[PathBuf], cancel: &Cancel) -> Result<Pool, FormatError> {
         let strands = 1 + usize::from(self.rules.by_strand);
-        let zeros = |chromosome: &Chromosome| vec![0; strands * chromosome.bins];
-        let mut counts: Vec<_> = self.chromosomes.iter().map(zeros).collect();
+        let zeros = |chromosome: &Chromosome| {
+            // `vec!` would abort without room, but only it gets pages that need no zeroing.
+            let bins = strands * chromosome.bins;
+            let mut trial = Vec::<i32>::new();
+            let room = trial.try_reserve_exact(bins);
+            drop(std::hint::black_box(trial));
+            room.map(|()| vec![0; bins])
+                .map_err(|_| FormatError::NoMemory(chromosome.name.clone()))
+        };
+        let counts = self.chromosomes.iter().map(zeros);
+        let mut counts = counts.collect::<Result<Vec<_>, _>>()?;
         let tallies = paths
             .iter()
             .map(|path| self.add_file(path, &mut counts, cancel))

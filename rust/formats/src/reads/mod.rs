@@ -18,6 +18,7 @@ pub use self::count::{Chromosome, Counter, Pool, Tally};
 use self::record::{Read, Sink};
 pub use self::rules::{Fate, Pairs, Placement, Rules};
 use crate::batches::Batches;
+use crate::dialect::Dialect;
 use crate::error::FormatError;
 use crate::lines::parse_lines;
 
@@ -32,6 +33,10 @@ enum Format {
 }
 
 fn open(path: &Path) -> Result<(Batches, Format), FormatError> {
+    // Its header and its records are read apart, which a pipe does not allow.
+    if path.metadata().is_ok_and(|file| !file.is_file()) {
+        return Err(FormatError::file(path, "not a regular file"));
+    }
     let batches = Batches::open(path)?;
     let format = match batches.pending() {
         bytes if bytes.starts_with(bam::MAGIC) => Format::Bam,
@@ -54,22 +59,24 @@ fn scan<S: Sink>(
     mut merge: impl FnMut(S) + Send,
 ) -> Result<(), FormatError> {
     let (batches, format) = open(path)?;
-    if let Format::Bam = format {
-        return bam::scan(batches, cancel, start, merge);
-    }
+    let dialect = match format {
+        Format::Bam => return bam::scan(batches, cancel, start, merge),
+        Format::Sam => None,
+        Format::Bed => Some(Dialect::of(batches.pending(), 0, &layout.coordinates())),
+    };
     parse_lines(
         batches,
-        0,
+        dialect.map_or(0, |dialect| dialect.preamble),
         cancel,
-        || (start(), Vec::new()),
-        |(sink, introns), line, _| {
-            let read = match format {
-                Format::Sam => sam::parse(line, introns)?,
-                _ => bed::parse(line, layout, introns)?,
+        || (start(), Vec::new(), Vec::new()),
+        |(sink, introns, buffer), line, _| {
+            let read = match dialect {
+                None => sam::parse(line, introns)?,
+                Some(dialect) => bed::parse(dialect.plain(line, buffer), layout, introns)?,
             };
             read.map_or(Ok(()), |read| sink.add(&read))
         },
-        |(sink, _), _| merge(sink),
+        |(sink, ..), _| merge(sink),
     )
 }
 

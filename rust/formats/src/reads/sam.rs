@@ -4,7 +4,8 @@ use super::Lengths;
 use super::record::{Read, Span, aligned_span, flag};
 use crate::batches::Batches;
 use crate::error::FormatError;
-use crate::lines::{integer, shown, split_lines};
+use crate::fields::{integer, shown};
+use crate::lines::split_lines;
 
 const REQUIRED_FIELDS: usize = 11;
 const CIGAR_FIELD: usize = 5;
