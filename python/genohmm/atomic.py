@@ -1,7 +1,7 @@
-"""Files that appear under their names only when they are complete."""
+"""Files that appear under their names only when they are complete, and never over an input."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -16,3 +16,25 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         partial.replace(final)
     finally:
         partial.unlink(missing_ok=True)
+
+
+class Inputs:
+    """Files that are known again under any link to them, and in any letter case that finds them."""
+
+    def __init__(self, paths: Iterable[Path] = ()) -> None:
+        self._identities: set[tuple[int, int] | None] = set()
+        self.update(paths)
+
+    def update(self, paths: Iterable[Path]) -> None:
+        self._identities.update(filter(None, map(_identity, paths)))
+
+    def __contains__(self, path: Path) -> bool:
+        return _identity(path) in self._identities
+
+
+def _identity(path: Path) -> tuple[int, int] | None:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino

@@ -98,3 +98,35 @@ def test_names_stay_text_in_the_report(tmp_path):
     page = (tmp_path / "report.html").read_text()
     assert "<script>" not in page
     assert all(part in page for part in ("&lt;script&gt;", "data:image/png", ">1,234<"))
+
+
+@pytest.mark.filterwarnings("ignore:moved")
+def test_a_rerun_after_another_command_still_knows_its_old_files(tmp_path):
+    run(tmp_path, {"5_segments": "s"})
+    run(tmp_path, {"table": "t"}, command="enrich")
+    run(tmp_path, {"6_segments": "s"})
+    assert {"table", "6_segments", "superseded/2/5_segments"} == set(contents(tmp_path))
+
+
+@pytest.mark.filterwarnings("ignore:moved")
+@pytest.mark.parametrize("builds_on_it", [False, True])
+def test_an_unrelated_run_that_loses_a_file_goes_aside_whole(tmp_path, builds_on_it):
+    run(tmp_path, {"segments": "s", "model": "m", "track": "t"})
+    run(tmp_path, {"segments": "new"}, command="other", model=builds_on_it and tmp_path / "model")
+    assert (tmp_path / "track").exists() == builds_on_it
+
+
+@pytest.mark.filterwarnings("ignore:moved")
+def test_an_edited_summary_moves_nothing_outside_the_folder(tmp_path):
+    (out := tmp_path / "out").mkdir()
+    (tmp_path / "mine").touch()
+    files = dict.fromkeys(["../mine", str(tmp_path / "mine")], "")
+    (out / "summary.json").write_text(json.dumps({"command": "learn", "files": files}))
+    run(out, {"a": "a"})
+    assert (tmp_path / "mine").exists()
+
+
+def test_a_summary_that_later_commands_read_is_not_displaced(tmp_path):
+    run(tmp_path, {"a_binary.txt": "b"}, command="chromatin binarize")
+    with pytest.raises(InputError, match="would displace the summary"):
+        OutputFolder(tmp_path, parameters={"binary_dir": tmp_path}).__enter__()

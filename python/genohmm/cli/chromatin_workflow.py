@@ -8,7 +8,6 @@ from cyclopts import App
 
 from genohmm.cli.reading import SHEET_READING, SheetReading
 from genohmm.cli.shared import DEFAULTS, FITTING, Fitting, Flag, Shared, example
-from genohmm.errors import InputError
 from genohmm.methods import chromatin
 
 app = App()
@@ -147,8 +146,6 @@ def changes(
     """
     from genohmm.report.chromatin_changes import write_changes
 
-    if shared.location("chromatin changes").resolve() == run.resolve():
-        raise InputError.at(run, "the changes would displace this run's summary; use another --out")
     shared.run(
         "chromatin changes",
         chromatin.changes,

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 P = ParamSpec("P")
 R = TypeVar("R")
 
+_NOT_PARAMETERS = ("seed", "progress", "folder")
+
 Flag = Annotated[bool, Parameter(negative=(), show_default=False)]
 
 
@@ -75,7 +77,7 @@ class Shared:
         folder = OutputFolder(
             self.location(command),
             command=command,
-            parameters={k: v for k, v in recorded.items() if k not in ("seed", "progress")},
+            parameters={k: v for k, v in recorded.items() if k not in _NOT_PARAMETERS},
             seed=self.seed,
             report=not self.no_report,
         )

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from xml.etree import ElementTree
 
+from genohmm.io.names import one_field
+
 # An assembly is known by the length of one chromosome.
 _ASSEMBLIES = {
     ("1", 247_249_719): "hg18",
@@ -24,9 +26,9 @@ def assembly_of(sizes: Mapping[str, int]) -> str | None:
 def write_session(path: Path, tracks: Mapping[str, str], genome: str | None, locus: str) -> None:
     """`tracks` are names by path from the session's folder. Without a genome, IGV keeps its own."""
     session = ElementTree.Element("Session", {"genome": genome} if genome else {})
-    session.attrib.update(locus=locus, version="8")
+    session.attrib.update(locus=one_field(locus), version="8")
     resources = ElementTree.SubElement(session, "Resources")
     for file, name in tracks.items():
-        ElementTree.SubElement(resources, "Resource", path=file, name=name)
+        ElementTree.SubElement(resources, "Resource", path=file, name=one_field(name))
     ElementTree.indent(session)
     ElementTree.ElementTree(session).write(path, encoding="UTF-8", xml_declaration=True)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from genohmm.io.bin_tables import write_bin_tables
+from genohmm.io.bin_tables import by_file_name, write_bin_tables
 from genohmm.io.binary import counts_name
 from genohmm.methods.chromatin.binarization import Binarization
 from genohmm.report.folder import OutputFolder
@@ -11,7 +11,8 @@ from genohmm.report.folder import OutputFolder
 def write_binarization(result: Binarization, folder: OutputFolder) -> str:
     """Write a binary file for each sample and chromosome."""
     folder.protect(result.files)
-    write_bin_tables({folder.path(table.file_name("binary")): table for table in result.tables})
+    tables = by_file_name(result.tables, "binary")
+    write_bin_tables({folder.path(name): table for name, table in tables.items()})
     for (cell, chrom), counts in result.counts.items():
         with folder.path(counts_name(cell, chrom)).open("wb") as file:
             np.save(file, counts)

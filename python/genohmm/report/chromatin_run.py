@@ -3,7 +3,7 @@
 import msgspec
 
 from genohmm.io.bigwig import BigWigWriter
-from genohmm.io.bin_tables import write_bin_tables
+from genohmm.io.bin_tables import by_file_name, write_bin_tables
 from genohmm.io.igv import assembly_of, write_session
 from genohmm.io.state_table import STATE_TABLE
 from genohmm.io.tables import write_table
@@ -22,7 +22,8 @@ def write_run(result: ChromatinRun, folder: OutputFolder, *, posteriors: bool = 
     states, binned = result.segmentation, result.binned
     folder.protect(binned.files)
     headline = write_state_files(states, folder, posteriors=posteriors)
-    states.model.save(folder.path(MODEL))
+    if not folder.is_input(MODEL):
+        states.model.save(folder.path(MODEL))
     folder.companions[STATE_TABLE] = MODEL
     # A table that was edited in place and given back stays the user's.
     if not folder.is_input(STATE_TABLE):
@@ -46,9 +47,8 @@ def write_run(result: ChromatinRun, folder: OutputFolder, *, posteriors: bool = 
 
 def _write_binary(result: ChromatinRun, folder: OutputFolder) -> None:
     binned = result.binned
-    write_bin_tables(
-        {folder.path("binary", f"{t.file_name('binary')}.gz"): t for t in binned.tables}
-    )
+    tables = by_file_name(binned.tables, "binary")
+    write_bin_tables({folder.path("binary", f"{name}.gz"): t for name, t in tables.items()})
     binning = {"bin_size": binned.bin_size, "chromosome_sizes": binned.sizes}
     folder.path("binary", SUMMARY).write_bytes(msgspec.json.encode(binning))
 

@@ -3,7 +3,6 @@
 import errno
 import itertools
 import os
-import re
 import shutil
 import tempfile
 import warnings
@@ -16,7 +15,9 @@ from typing import Any, Self
 import msgspec
 
 from genohmm import __version__
+from genohmm.atomic import Inputs
 from genohmm.errors import InputError, InputWarning
+from genohmm.io.names import file_name
 
 SUMMARY = "summary.json"
 REPORT = "report.html"
@@ -24,13 +25,16 @@ SUPERSEDED = "superseded"
 CHECKPOINT = ".checkpoint.jsonl"
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+# Later commands read these commands' summaries as a part of their results.
+_SUMMARY_IS_DATA = ("chromatin binarize", "chromatin run")
 _STAGING = ".partial-"
-_UNSAFE_IN_NAMES = re.compile(r'^\.|[\x00-\x1f/\\:*?"<>|%]')
 
 
 class _EarlierRun(msgspec.Struct):
     command: str
     files: dict[str, str]
+    other_files: dict[str, list[str]] = {}
+    """By command, those that runs before it left in the folder."""
 
 
 class OutputFolder:
@@ -38,7 +42,8 @@ class OutputFolder:
 
     Only a file that the same command wrote, and that is unchanged since, is ever overwritten.
     Any other file in the way moves to `superseded/`, as does what is left of that command's last
-    run. Paths among `parameters` are inputs, and are never touched.
+    run, or of an unrelated run that loses a file. Paths among `parameters` are inputs, and are
+    never touched.
     """
 
     def __init__(
@@ -61,20 +66,20 @@ class OutputFolder:
         """Becomes summary.json. Writers add their results to it."""
         self.companions: dict[str, str] = {}
         """A file that is set aside takes along the one that gives it its meaning."""
-        self._inputs: set[Path] = set()
+        self._inputs = Inputs()
         self._names: dict[str, str] = {}
         self.protect(_paths_in(self.summary["parameters"].values()))
 
     def protect(self, inputs: Iterable[Path]) -> None:
         """Name more inputs, such as the files that a sample sheet lists."""
-        self._inputs.update(path.resolve() for path in inputs)
+        self._inputs.update(inputs)
 
     def path(self, *parts: str) -> Path:
         """Where to write the file of this name, after its subfolders if it has any.
 
         The parts may hold users' names: what is unsafe in a file name is percent-encoded.
         """
-        name = "/".join(_UNSAFE_IN_NAMES.sub(lambda c: f"%{ord(c[0]):02X}", p) for p in parts)
+        name = "/".join(map(file_name, parts))
         # Some file systems ignore case.
         if (other := self._names.setdefault(name.casefold(), name)) != name:
             raise InputError(f"the outputs {other} and {name} differ only in letter case")
@@ -88,6 +93,10 @@ class OutputFolder:
             shutil.rmtree(staging, ignore_errors=True)
 
     def __enter__(self) -> Self:
+        made_by = self._earlier_run().command
+        if self.is_input(".") and made_by in _SUMMARY_IS_DATA:
+            cause = f"the results would displace the summary of `{made_by}`; use another --out"
+            raise InputError.at(self.location, cause)
         self._created = [p for p in (self.location, *self.location.parents) if not p.exists()]
         try:
             self.location.mkdir(parents=True, exist_ok=True)
@@ -116,12 +125,17 @@ class OutputFolder:
 
     def _publish(self) -> None:
         files = {name: _checksum(self._staging / name) for name in sorted(self._names.values())}
-        text = msgspec.json.encode({**self.summary, "files": files}, enc_hook=_plain)
-        self.path(SUMMARY).write_bytes(msgspec.json.format(text) + b"\n")
-
         # The summary comes last, so that a folder with one is complete.
-        names = [name for name in (*files, SUMMARY) if not self._repeats_input(name)]
-        self._set_aside(self._in_the_way(names))
+        names = [*(name for name in files if not self._repeats_input(name)), SUMMARY]
+        earlier = self._earlier_run()
+        taken = self._in_the_way(names, earlier)
+        stale, others = self._left_over(earlier, taken)
+        listed = {"files": files} | ({"other_files": others} if others else {})
+        text = msgspec.json.encode(self.summary | listed, enc_hook=_plain)
+        self.path(SUMMARY).write_bytes(msgspec.json.format(text) + b"\n")
+        self._repeats_input(SUMMARY)
+
+        self._set_aside(sorted({*taken, *stale}))
         (self.location / SUMMARY).unlink(missing_ok=True)
         for name in names:
             (self.location / name).parent.mkdir(parents=True, exist_ok=True)
@@ -129,23 +143,25 @@ class OutputFolder:
 
     def is_input(self, name: str) -> bool:
         """Whether the file of this name in the folder is one of the inputs."""
-        return (self.location / name).resolve() in self._inputs
+        return self.location / name in self._inputs
 
     def _repeats_input(self, name: str) -> bool:
         """Whether an input already has this name and content; other content is an error."""
         target = self.location / name
-        if not (self.is_input(name) and target.exists()):
+        if not self.is_input(name):
             return False
-        if _checksum(target) != _checksum(self._staging / name):
+        if target.is_dir() or _checksum(target) != _checksum(self._staging / name):
             raise InputError.at(target, "a result would overwrite this input; use another --out")
         return True
 
-    def _in_the_way(self, names: list[str]) -> list[str]:
-        """The files that must neither be overwritten nor pass for part of this run."""
+    def _earlier_run(self) -> _EarlierRun:
         try:
-            earlier = msgspec.json.decode((self.location / SUMMARY).read_bytes(), type=_EarlierRun)
-        except (OSError, msgspec.DecodeError):
-            earlier = _EarlierRun("", {})
+            return msgspec.json.decode((self.location / SUMMARY).read_bytes(), type=_EarlierRun)
+        except (OSError, ValueError, RecursionError):
+            return _EarlierRun("", {})
+
+    def _in_the_way(self, names: list[str], earlier: _EarlierRun) -> list[str]:
+        """Those of `names` under which there is a file that must not be overwritten."""
         rerun = earlier.command == self.summary["command"]
 
         def replaceable(name: str) -> bool:
@@ -156,16 +172,29 @@ class OutputFolder:
 
         taken = [n for n in names if os.path.lexists(self.location / n) and not replaceable(n)]
         beside = {self.companions[name] for name in taken if name in self.companions}
-        taken += [n for n in names if n in beside and n not in taken and replaceable(n)]
-        stale = [
-            name
-            for name in earlier.files.keys() - names
-            if (rerun or name == REPORT)
-            and (self.location / name).is_file()
-            and (self.location / name).resolve().is_relative_to(self.location.resolve())
-            and not self.is_input(name)
-        ]
-        return sorted(taken + stale)
+        return taken + [n for n in names if n in beside and n not in taken and replaceable(n)]
+
+    def _left_over(
+        self, earlier: _EarlierRun, taken: list[str]
+    ) -> tuple[list[str], dict[str, list[str]]]:
+        """Earlier runs' files that would pass for part of this one; and by command, the rest."""
+        stale: list[str] = []
+        others: dict[str, list[str]] = {}
+        written = set(self._names.values())
+        for command, listed in (earlier.other_files | {earlier.command: [*earlier.files]}).items():
+            is_displaced = not {*listed}.isdisjoint({*taken} - {REPORT})
+            is_stale = command == self.summary["command"] or (
+                is_displaced and not any(map(self.is_input, listed))
+            )
+            for name in (name for name in listed if name not in written):
+                path = self.location / name
+                if not (path.is_file() and _is_inside(name, self.location)):
+                    continue
+                if (is_stale or name == REPORT) and not self.is_input(name):
+                    stale.append(name)
+                else:
+                    others.setdefault(command, []).append(name)
+        return stale, others
 
     def _set_aside(self, names: list[str]) -> None:
         if not names:
@@ -177,6 +206,12 @@ class OutputFolder:
             (self.location / name).rename(folder / name)
         message = f"moved {len(names)} earlier file(s), such as {names[0]}, to {folder}"
         warnings.warn(message, InputWarning, stacklevel=1)
+
+
+def _is_inside(name: str, folder: Path) -> bool:
+    """Whether a name from a summary, which may have been edited, stays in the folder."""
+    is_plain = not Path(name).is_absolute() and ".." not in Path(name).parts
+    return is_plain and (folder / name).resolve().is_relative_to(folder.resolve())
 
 
 def _paths_in(values: Iterable[object]) -> Iterator[Path]:

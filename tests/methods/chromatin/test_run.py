@@ -10,6 +10,7 @@ import pytest
 from alignments import Alignment, write_bam
 from chromatin_reads import BINS, GENE, POLYCOMB, PROMOTER, enrichment, write_experiment
 from genohmm.cli.main import main
+from genohmm.errors import InputError
 from genohmm.io import kept_reads
 from genohmm.io.binary import read_binary
 from genohmm.io.reads import Counting, count_reads, genome_of
@@ -192,3 +193,29 @@ def test_k562_has_promoters_at_starts_and_transcription_in_genes(real_data, tmp_
     assert (distances <= 10).mean() > 0.6
     assert np.isin(transcribed, bins_of("hg19_refseq_genes.bed.gz")).mean() > 0.8
     assert segments.height > 50
+
+
+def test_the_runs_own_model_can_be_given_with_edited_names(command, tmp_path):
+    table, model = tmp_path / "out/states.tsv", tmp_path / "out/model.json"
+    assert main([*command, *FOUR]) == 0
+    table.write_text(table.read_text().replace("TssA", "Promoter"))
+    before = model.read_text()
+    assert main([*command, "--no-report", "--model", str(model), "--names", str(table)]) == 0
+    assert "Promoter" in (tmp_path / "out/S_4_segments.bed").read_text()
+    assert model.read_text() == before
+
+
+@pytest.mark.parametrize(
+    ("option", "text", "cause"),
+    [
+        ("known", "chr9\t0\t200\tStart\n", "share no chromosome name"),
+        ("annotation", "chr9\t0\t200\n", "share no chromosome name"),
+        ("annotation", "chr1\t0\t200\nchr1\t400\n", "line 2: the row ends"),
+    ],
+)
+def test_bad_regions_are_found_before_training(tmp_path, monkeypatch, option, text, cause):
+    write_experiment(tmp_path, {"S": enrichment()})
+    monkeypatch.setattr("genohmm.methods.chromatin.workflow.learn", None)
+    (tmp_path / "bad").write_text(text)
+    with pytest.raises(InputError, match=cause):
+        chromatin.run(tmp_path / "sheet.csv", **{option: tmp_path / "bad"})

@@ -100,6 +100,7 @@ class Command:
         """Run, and give the outputs their names if all goes well."""
         with Outputs(value for value in vars(self).values() if isinstance(value, Path)) as outputs:
             self.run(outputs)
+            outputs.warn_of_leftovers()
 
     @classmethod
     def parse(cls, words: Sequence[str]) -> Self:

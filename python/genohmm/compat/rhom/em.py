@@ -1,6 +1,7 @@
 """Plain EM from given or random starts."""
 
 import os
+import warnings
 from collections import Counter
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -9,19 +10,21 @@ from urllib.parse import quote
 
 import numpy as np
 
-from genohmm.atomic import replacing
+from genohmm.atomic import Inputs, replacing
 from genohmm.compat.rhom import outputs
 from genohmm.compat.rhom.settings import LETTERS, Settings, read_sequence_list, read_settings
-from genohmm.errors import InputError
+from genohmm.errors import InputError, InputWarning
 from genohmm.fit.constraints import Constraints
 from genohmm.fit.em import Climb, Fit
 from genohmm.fit.objective import Objective
+from genohmm.io.chromosomes import some
 from genohmm.io.sequences import MISSING, Record, read_genome
 from genohmm.model.checks import Floats, seed_of
 from genohmm.model.emissions.symbols import Markov
 from genohmm.model.hmm import HMM
 from genohmm.progress import Progress, silent
 
+_SUFFIXES = (".trace", ".select.likelihoods", ".select.models")
 _TO_AGCT = np.array([0, 2, 1, 3, MISSING], dtype=np.int8)
 
 
@@ -48,9 +51,8 @@ def run(
     model, seq, em = Path(model), Path(seq), Path(em)
     settings, sequence_files = read_settings(model, em), read_sequence_list(seq)
     records = [entry for file in sequence_files for entry in _records(file)]
-    suffixes = [".trace"] if settings.given else [".trace", ".select.likelihoods", ".select.models"]
-    trace, *select = (seq.with_suffix(suffix) for suffix in suffixes)
-    files = [trace, *select, *(path for path, _ in records)]
+    trace, *select = (seq.with_suffix(suffix) for suffix in _SUFFIXES)
+    files = [trace, *([] if settings.given else select), *(path for path, _ in records)]
     _check_distinct([model, seq, em, *sequence_files], files)
 
     rng = np.random.default_rng(seed_of(seed))
@@ -82,6 +84,8 @@ def run(
             partial[select[1]].write_text(outputs.models(settings, trials))
         for path, record in records:
             outputs.write_rhom(partial[path], settings, record, fit)
+    if left := [path.name for path in select if path.exists() and not trials]:
+        warnings.warn(f"left from an earlier run: {some(left)}", InputWarning, stacklevel=2)
     return RhomRun(fit, trials, files)
 
 
@@ -97,9 +101,9 @@ def _records(file: Path) -> list[tuple[Path, Record]]:
 
 
 def _check_distinct(inputs: list[Path], results: list[Path]) -> None:
-    uses = Counter([*{path.resolve() for path in inputs}, *(path.resolve() for path in results)])
+    uses, protected = Counter(path.resolve() for path in results), Inputs(inputs)
     for path in results:
-        if uses[path.resolve()] > 1:
+        if uses[path.resolve()] > 1 or path in protected:
             raise InputError.at(path, "this result would overwrite an input or another result")
 
 

@@ -26,6 +26,7 @@ from genohmm.io.frames import takes_tables
 from genohmm.io.kept_reads import KeptReads
 from genohmm.io.sample_sheet import Library
 from genohmm.methods.chromatin.binarization import Binarization
+from genohmm.methods.chromatin.naming import with_names
 from genohmm.methods.chromatin.read_evidence import Span, compare_reads, replicates_of
 from genohmm.methods.chromatin.workflow import KEPT, MODEL, Reading, genes_on
 from genohmm.model.base import Model
@@ -82,8 +83,11 @@ def changes(
     """
     number("min_fold", min_fold, 1.01, 1000)
     number("max_fdr", max_fdr, 0, 1)
-    reading, kept = _reading_of(Path(run)), KeptReads(Path(run) / KEPT)
+    summary, kept = _summary_of(Path(run)), KeptReads(Path(run) / KEPT)
+    reading = summary.reading
     model, libraries = read_chromatin_model(Path(run) / MODEL), reading.libraries()
+    # A model that was the run's input has not taken the run's names.
+    model = with_names(model, pl.DataFrame(summary.names)).model
     sides = [_samples(name, libraries) for name in (a, b)]
     if both := [sample for sample in sides[0] if sample in sides[1]]:
         raise InputError(f"{some(both)} cannot be on both sides")
@@ -117,13 +121,14 @@ def changes(
 
 class _Summary(msgspec.Struct):
     reading: Reading
+    names: list[dict[str, int | str]]
 
 
-def _reading_of(run: Path) -> Reading:
+def _summary_of(run: Path) -> _Summary:
     try:
         text = (run / "summary.json").read_bytes()
-        return msgspec.json.decode(text, type=_Summary, dec_hook=lambda kind, s: kind(s)).reading
-    except (OSError, msgspec.DecodeError):
+        return msgspec.json.decode(text, type=_Summary, dec_hook=lambda kind, s: kind(s))
+    except (OSError, ValueError, RecursionError):
         raise InputError.at(run, "expected the folder of a finished `chromatin run`") from None
 
 
