@@ -318,3 +318,20 @@ def test_learn_on_samples_meets_what_they_lack_and_ignores_the_threads():
     assert fits[0].model == fits[1].model
     assert fits[0].positions == len(x)
     assert fits[0].log_likelihood > model.log_likelihood(np.where(x == 5, -1, x)) - 20
+
+
+def test_a_fit_starts_at_the_users_model_and_the_limit_is_no_convergence():
+    model = random_model()
+    x, before = observe(random_model(seed=1), 500), pickle.dumps(model)
+    with warnings.catch_warnings(action="ignore"):
+        fit = gh.fit_em(model, x, max_iter=2)
+    assert not fit.converged
+    assert fit.history[0] == pytest.approx(model.log_likelihood(x), rel=1e-12)
+    assert pickle.loads(before).log_likelihood(x) == model.log_likelihood(x)
+
+
+def test_no_transition_is_counted_between_sequences_of_very_different_lengths():
+    model = gh.HMM([0.5, 0.5], np.full((2, 2), 0.5), gh.Categorical(np.eye(2)))
+    x = [np.full(length, symbol) for length, symbol in [(1, 0), (2, 1), (1_000_000, 0)]]
+    assert model.log_likelihood(x) == pytest.approx(1_000_003 * np.log(0.5), rel=1e-12)
+    assert np.array_equal(gh.fit_em(model, x).model.transitions, np.eye(2))

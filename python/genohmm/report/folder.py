@@ -102,8 +102,8 @@ class OutputFolder:
             self.location.mkdir(parents=True, exist_ok=True)
             self._staging = Path(tempfile.mkdtemp(prefix=_STAGING, dir=self.location))
         except OSError as error:
-            cause = "it is a file" if error.errno == errno.EEXIST else error.strerror
-            raise InputError.at(self.location, f"cannot write results there: {cause}") from None
+            reason = "it is a file" if error.errno == errno.EEXIST else error.strerror
+            raise InputError.at(self.location, f"cannot write results there: {reason}") from None
         return self
 
     def __exit__(
