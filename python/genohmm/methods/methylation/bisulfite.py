@@ -105,7 +105,9 @@ def _fit_mixture(counts: Coded, loci: Loci, windows: Runs) -> tuple[Fit[HMM], Le
     starts = loci.starts[windows.positions()]
     usual = float(np.median(np.diff(starts))) if len(starts) > len(windows.first) else 1.0
 
-    def climb(model: HMM, x: NDArray[np.generic], spacing: float, passes: int = 200) -> Fit[HMM]:
+    def climb(
+        model: HMM, x: NDArray[np.generic] | Coded, spacing: float, passes: int = 200
+    ) -> Fit[HMM]:
         data = model.prepare(x, windows.lengths, positions=chain_positions(starts, spacing))
         return fit_em(model, data, passes, _TOLERANCE * len(starts), prior=_PRIOR)
 
