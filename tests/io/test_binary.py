@@ -13,6 +13,7 @@ SAVED_AS = {
     "clean": CLEAN,
     "gzip": gzip.compress(CLEAN[:20].encode()) + gzip.compress(CLEAN[20:].encode()),
     "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr, then crlf": CLEAN.replace("0\t0\n0\t0\n", "0\t0\r0\t0\r\n"),
     "byte-order mark": "\ufeff" + CLEAN,
     "no last newline": CLEAN.rstrip(),
     "blank lines around": f"\n{CLEAN}\n\t\n",

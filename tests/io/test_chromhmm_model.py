@@ -65,3 +65,8 @@ def test_published_models_survive_a_round_trip(real_data, tmp_path, name):
     assert again.names == model.names
     np.testing.assert_array_equal(again.transitions, model.transitions)
     np.testing.assert_array_equal(again.emission.probs, model.emission.probs)
+
+
+def test_rounded_probabilities_are_scaled_to_sum_to_one(tmp_path):
+    model = read_chromatin_model(save(tmp_path, "m", CLEAN.replace("2\t2\t0.8", "2\t2\t0.7995")))
+    assert model.transitions[1] == pytest.approx([0.2 / 0.9995, 0.7995 / 0.9995], rel=1e-12)

@@ -54,7 +54,8 @@ def _with_fields(rows: pl.DataFrame) -> pl.DataFrame:
     if not rows["text"].str.contains('[,;"]').any():
         fields = text.str.extract_all(r"\S+").list
         rows = rows.with_columns(position=fields.first(), value=fields.last(), count=fields.len())
-        position, value = pl.col("position"), pl.when(pl.col("count") == 2 - fixed).then("value")
+        position = pl.col("position")
+        value: pl.Expr = pl.when(pl.col("count") == 2 - fixed).then("value")
     else:
         pair = text.str.extract_groups(_PAIR).struct
         position = pair["position"]

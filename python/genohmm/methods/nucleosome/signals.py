@@ -57,7 +57,7 @@ def read_signal(
 ) -> Midpoints | Ratios:
     """`counting` applies to reads. Without `sizes`, text ends a nucleosome after its last value."""
     one_of("kind", kind, get_args(Kind))
-    if kind == "fragments" or text.read_bytes(path, 4) in (b"BAM\1", b"@HD\t", b"@SQ\t"):
+    if kind == "fragments" or text.read_bytes(path, 4).startswith((b"BAM\1", b"@HD\t", b"@SQ\t")):
         return _counted(path, sizes, counting)
     if columns or _has_named_values(path):
         table, values, has_widths = _probe_table(path, columns)
