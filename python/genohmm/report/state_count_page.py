@@ -4,7 +4,13 @@ import polars as pl
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from genohmm.methods.chromatin.state_count import LEAST_RECURRENCE, STANDARD_ERRORS, StateChoice
+from genohmm.methods.chromatin.state_count import (
+    FIRM_RECURRENCE,
+    FORGONE_GAIN,
+    LEAST_RECURRENCE,
+    STANDARD_ERRORS,
+    StateChoice,
+)
 from genohmm.report.page import Section
 from genohmm.report.style import MUTED, PALETTE, WIDTH, styled
 
@@ -14,9 +20,10 @@ def choice_section(choice: StateChoice) -> Section:
     text = (
         f"Models of each size were fitted to two halves of {choice.bins:,} bins, independently, "
         "and each was scored on the half that it never saw. A state's recurrence is 1 if both fits "
-        f"put it in the same places. Of the sizes with a mean recurrence of {LEAST_RECURRENCE} or "
-        f"more, {choice.states} is the smallest whose held-out likelihood is within "
-        f"{STANDARD_ERRORS} standard errors of the best."
+        f"put it in the same places. Where the mean recurrence is {FIRM_RECURRENCE} or more, "
+        f"states are added until held-out likelihood is within {STANDARD_ERRORS} standard errors "
+        f"of the best. Down to {LEAST_RECURRENCE}, they are added until {1 - FORGONE_GAIN:.0%} "
+        f"of the best gain is reached. That gives {choice.states}."
     )
     if choice.states == max(choice.evidence):
         text += " It is the largest that was tried, so the data may support more."
@@ -35,7 +42,8 @@ def choice_figure(choice: StateChoice) -> Figure:
     for size, each in choice.evidence.items():
         recurrence.plot([size] * size, each.recurrence, ".", color=MUTED, markersize=3)
     recurrence.plot(table["states"], table["mean_recurrence"], marker=".")
-    recurrence.axhline(LEAST_RECURRENCE, color=MUTED, linewidth=0.8, linestyle=":")
+    for bar in (LEAST_RECURRENCE, FIRM_RECURRENCE):
+        recurrence.axhline(bar, color=MUTED, linewidth=0.8, linestyle=":")
     recurrence.set(title="Recurrence: each state's, and the mean", ylim=(-0.03, 1.03))
     for axes in (likelihood, recurrence):
         axes.axvline(choice.states, color=PALETTE[1], linewidth=1, zorder=0)

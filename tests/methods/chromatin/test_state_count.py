@@ -30,14 +30,25 @@ def test_auto_finds_the_simulated_states_and_shows_why(tmp_path):
     assert "Recurrence" in page
 
 
+def chosen(gains, recurrences):
+    evidence = {
+        size: Evidence(np.zeros(100) + gain, np.full(size, recurrence))
+        for size, (gain, recurrence) in enumerate(zip(gains, recurrences, strict=True), 1)
+    }
+    return StateChoice(evidence, 1000).states
+
+
 def test_the_choice_needs_recurrence_and_a_gain_beyond_noise():
     noise = np.tile([1.0, -1.0], 50)
-    gains = {1: 0, 2: 5, 3: 5.1 + noise, 4: 9}
-    recurrences = {1: 1, 2: 0.95, 3: 0.95, 4: 0.8}
-    evidence = {k: Evidence(np.zeros(100) + gains[k], np.full(k, recurrences[k])) for k in gains}
-    assert StateChoice(evidence, 1000).states == 2
-    evidence[3] = evidence[3]._replace(held_out=5.3 + noise)
-    assert StateChoice(evidence, 1000).states == 3
+    assert chosen([0, 5, 5.1 + noise, 9], [1, 0.96, 0.96, 0.6]) == 2
+    assert chosen([0, 5, 5.3 + noise, 9], [1, 0.96, 0.96, 0.6]) == 3
+
+
+def test_a_small_gain_counts_only_if_the_states_recur_firmly():
+    gains = [0, 90, 99, 100]
+    assert chosen(gains, [1, 1, 0.99, 0.99]) == 4
+    for wavering in ([0.8, 0.91], [0.91, 0.8], [0.75, 0.75]):
+        assert chosen(gains, [1, 1, *wavering]) == 3
 
 
 def test_a_made_up_state_does_not_recur():

@@ -15,6 +15,7 @@ from genohmm.fit.merging import best_merge
 from genohmm.fit.objective import Objective
 from genohmm.fit.prior import Prior
 from genohmm.fit.race import race
+from genohmm.fit.rearranging import rearranged
 from genohmm.fit.samples import sample_of
 from genohmm.fit.starts import starting_models
 from genohmm.methods.chromatin.nesting import smoothed
@@ -29,8 +30,10 @@ if TYPE_CHECKING:
     import polars as pl
 
 MOST_STATES = 25
-LEAST_RECURRENCE = 0.9
+LEAST_RECURRENCE, FIRM_RECURRENCE = 0.65, 0.95
 """Of a model's states, on average."""
+FORGONE_GAIN = 0.02
+"""The share of the held-out gain over one state that is not worth states which recur loosely."""
 STANDARD_ERRORS = 2
 FEWEST_BINS = 1000
 
@@ -64,21 +67,27 @@ class StateChoice(Result):
     """In both halves together."""
 
     @property
-    def recurring(self) -> list[int]:
-        """The sizes whose states recur well enough, in ascending order."""
-        means = {size: each.recurrence.mean() for size, each in self.evidence.items()}
-        return sorted(size for size, mean in means.items() if mean >= LEAST_RECURRENCE)
-
-    @property
     def states(self) -> int:
-        """Of the sizes that recur, the smallest that predicts about as well as the best."""
-        sizes = self.recurring
-        best = max((self.evidence[size].held_out for size in sizes), key=lambda each: each.sum())
-        losses = {size: best - self.evidence[size].held_out for size in sizes}
+        """The states that recur firmly and predict better, and others while they gain much.
+
+        On real data recurrence wavers over many sizes, so a single bar would choose by chance.
+        """
+        return max(self._fewest(FIRM_RECURRENCE, 0), self._fewest(LEAST_RECURRENCE, FORGONE_GAIN))
+
+    def _fewest(self, recurrence: float, forgone: float) -> int:
+        """Of the sizes that recur so well, the smallest that predicts about as well as the best."""
+        held_out = {
+            size: each.held_out
+            for size, each in sorted(self.evidence.items())
+            if each.recurrence.mean() >= recurrence
+        }
+        best = max(held_out.values(), key=lambda each: each.sum())
+        losses = {size: best - each for size, each in held_out.items()}
+        slack = forgone * losses[min(losses)].sum()
         return next(
             size
             for size, loss in losses.items()
-            if loss.sum() <= STANDARD_ERRORS * loss.std() * np.sqrt(len(loss))
+            if loss.sum() <= max(slack, STANDARD_ERRORS * loss.std() * np.sqrt(len(loss)))
         )
 
     def table(self) -> "pl.DataFrame":
@@ -113,7 +122,7 @@ class Halves:
         progress: Progress = silent,
         starts: int | None = None,
     ) -> None:
-        random = np.random.default_rng(seed_of(seed))
+        self._random = random = np.random.default_rng(seed_of(seed))
         starts = whole_number("starts", _STARTS if starts is None else starts, 1)
         self._halves = _split(data, random)
         self._glimpse = sample_of(data, _GLIMPSE_BINS, random)
@@ -151,7 +160,8 @@ class Halves:
     ) -> Fit[HMM]:
         """The better fit to all of `data` from the two models of this size, in canonical order."""
         models = [_loosened(model) for model in self.models[states]]
-        fit = race(models, Objective(models[0], data, prior=prior), **effort).finish(progress)
+        winner = race(models, Objective(models[0], data, prior=prior), **effort)
+        fit = rearranged(winner, _HALF_BINS, self._random).finish(progress)
         order = np.argsort(fit.model.emission.sort_keys(), kind="stable")
         return replace(fit, model=fit.model.permute(order))
 
