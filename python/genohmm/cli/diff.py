@@ -46,7 +46,7 @@ def call(
     tau
         The least fold change that counts: 2, or 3 for the paper's method.
     max_fdr
-        The highest false discovery rate: 0.01, or 1 for the paper's method.
+        The highest false discovery rate: 0.02, or 1 for the paper's method.
     dispersion
         The squared coefficient of variation between replicates. By default they give it, else 0.
     threshold

@@ -21,7 +21,10 @@ def write_report(result: Changes, folder: OutputFolder) -> None:
     sections = []
     if result.regions.height:
         flows = "A ribbon's width is the bases that go from one state to another."
-        regions = "The surest first. The mark is the one whose reads differ most surely."
+        regions = (
+            "The surest first. The mark is the one whose reads differ most surely. Where the "
+            'change is "mark", it is gained or lost, but the state may well be the same.'
+        )
         surest = result.regions.sort("posterior", pl.col("end") - pl.col("start"), descending=True)
         sections += [
             Section("What changes into what?", flows, [flow_figure(result), result.flows()]),
@@ -39,7 +42,8 @@ def write_report(result: Changes, folder: OutputFolder) -> None:
         folder,
         title=f"Changes of state from {a} to {b}",
         lead=f"A is {some(result.sides[a])}, and B is {some(result.sides[b])}. A change needs "
-        "different states, and reads that differ by more than depth and replicates explain.",
+        "different states or a mark on one side only, and reads that differ by more than depth "
+        "and replicates explain.",
         facts={
             "Regions": result.regions.height,
             "Changed bins": f"{result.changed_share:.2%}",

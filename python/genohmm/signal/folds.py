@@ -1,5 +1,6 @@
 """Where two samples differ: each state draws a bin's fold change from a learned distribution."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -15,7 +16,9 @@ from genohmm.model.data import Coded
 from genohmm.model.emissions.external import Precomputed
 from genohmm.model.emissions.tabulated import TabulatedEmission
 from genohmm.model.hmm import HMM
-from genohmm.signal.regions import Runs
+from genohmm.signal.regions import Runs, true_runs
+from genohmm.signal.regression import sigmoid
+from genohmm.signal.replicates import Counts, common_dispersion, pooled_dispersions
 
 STATES = ("unchanged", "higher_in_A", "higher_in_B")
 
@@ -24,6 +27,7 @@ _BEYOND_TAU = np.log([1.5, 2, 3, 5, 10, 50])  # added to ln tau, as is what mirr
 # A few regions of ten bins, so that a fit without differences stays a usable model.
 _PSEUDO_BINS = np.array([[1, 2, 8, 30, 8, 2, 1], *[[6, 6, 6, 4, 2, 1, 1]] * 2], float)
 _PSEUDO_TRANSITIONS = np.array([[1_000, 1, 1], [1, 9, 0.01], [1, 0.01, 9]])
+EXTENT = 0.5  # the posterior above which bins make a region
 _LEAST_LOG = -600.0
 _INNER_UPDATES = 8
 _TOLERANCE = 0.5
@@ -68,9 +72,7 @@ def log_folds(tau: float) -> Floats:
     return np.array([edge * _WITHIN_TAU, higher, -higher])
 
 
-def fold_likelihoods(
-    counts: NDArray[np.int32], scales: Floats, dispersions: Floats, folds: Floats
-) -> Floats:
+def fold_likelihoods(counts: Counts, scales: Floats, dispersions: Floats, folds: Floats) -> Floats:
     """Binomial, where a count x of variance x + φ x² is worth x / (1 + φ x) reads."""
     inflation = 1 + dispersions * counts
     a, b = (counts / inflation).T[..., None]
@@ -107,6 +109,45 @@ def smooth_folds(
     model = fit.model.replace(emission=Precomputed(), metadata=notes)
     posterior, score = model.smooth(Coded(pairs.codes, mixture.table), lengths)
     return replace(fit, model=model), posterior, score
+
+
+def discount_regions(
+    posterior: Floats,
+    model: HMM,
+    samples: Sequence[NDArray[np.int32]],
+    factors: Sequence[Floats],
+    lengths: NDArray[np.int64],
+) -> None:
+    """Lowers `posterior` so that no region is surer than its replicates' totals allow.
+
+    The chain takes each bin for new evidence, but a whole domain may be stronger in one culture.
+    So each region is also one observation, whose dispersion is that of all the regions' totals.
+    """
+    by_state = [true_runs(column > EXTENT, lengths) for column in posterior.T[1:]]
+    replicated = [side for side, own in enumerate(factors) if len(own) > 1]
+    states = np.repeat([1, 2], [len(runs.first) for runs in by_state])
+    if not (replicated and len(states)):
+        return
+    totals = [
+        np.hstack([[runs.reduce(np.add, library) for library in side] for runs in by_state])
+        for side in samples
+    ]
+    dispersion = common_dispersion([(totals[side], factors[side]) for side in replicated], 1)
+    likelihoods = fold_likelihoods(
+        np.column_stack([side.sum(axis=0) for side in totals]),
+        np.array([own.sum() for own in factors]),
+        pooled_dispersions(factors, dispersion),
+        np.array(model.metadata["log_folds"]),
+    )
+    table = FoldMixture(likelihoods, np.array(model.metadata["fold_weights"])).table
+    for state, runs in enumerate(by_state, 1):
+        own = table[states == state]
+        # The prior odds are those that a change begins somewhere in a stretch so long.
+        log_odds = np.log(model.transitions[0, state] * runs.lengths) + own[:, state] - own[:, 0]
+        bins = runs.positions()
+        excess = (posterior[bins, state] - np.repeat(sigmoid(log_odds), runs.lengths)).clip(0)
+        posterior[bins, state] -= excess
+        posterior[bins, 0] += excess
 
 
 def _normalised(rows: Floats) -> Floats:

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 from genohmm.model.checks import Floats
 from genohmm.signal.regions import Runs
 
+Counts = NDArray[np.int32] | NDArray[np.int64]
+
 _POOLED_READS = 50  # of the shallowest library in a pool of bins, whose ratios are then precise
 _FEWEST_POOLS, _MOST_POOLS = 10, 100_000
 _AGREEMENT = np.log(1.5)
@@ -53,13 +55,17 @@ def pooled_dispersions(factors: Sequence[Floats], dispersion: float | None) -> F
     return np.array([(dispersion or 0) * (own**2).sum() / own.sum() ** 2 for own in factors])
 
 
-def common_dispersion(groups: Sequence[tuple[NDArray[np.int32], Floats]]) -> float:
+def common_dispersion(
+    groups: Sequence[tuple[Counts, Floats]], neighbours: int = _NEIGHBOURS
+) -> float:
     """The φ of variance = mean + φ mean², from the (counts, scale factors) of sets of replicates.
 
     It is the value at which Pearson's statistic meets its degrees of freedom. Residuals are added
     over neighbouring bins first: noise that they share counts in full against a long region.
     """
-    squares, poisson, extra = np.concatenate([_residuals(*group) for group in groups], axis=1)
+    squares, poisson, extra = np.concatenate(
+        [_residuals(*group, neighbours) for group in groups], axis=1
+    )
     low, high = _DISPERSIONS
 
     def is_too_low(dispersion: float) -> bool:
@@ -73,12 +79,12 @@ def common_dispersion(groups: Sequence[tuple[NDArray[np.int32], Floats]]) -> flo
     return low
 
 
-def _residuals(counts: NDArray[np.int32], scales: Floats) -> Floats:
+def _residuals(counts: Counts, scales: Floats, neighbours: int) -> Floats:
     """For each block of bins: its statistic, and that one's mean as `poisson + φ extra`."""
     totals, shares = counts.sum(axis=0), (scales / scales.sum())[:, None]
     expected = shares * totals
     residuals = (counts - expected) / np.sqrt(np.where(totals > 0, expected, 1))
-    blocks = np.arange(0, len(totals), _NEIGHBOURS)
+    blocks = np.arange(0, len(totals), neighbours)
     squares = (np.add.reduceat(residuals, blocks, axis=1) ** 2).sum(axis=0)
     poisson = (len(scales) - 1) * np.add.reduceat(totals > 0, blocks, dtype=np.int64)
     extra = (1 - (shares**2).sum()) * np.add.reduceat(totals, blocks)

@@ -16,7 +16,7 @@ from genohmm.io.sample_sheet import Library, distinct_files
 from genohmm.methods.chromatin.binarization import Binarization
 from genohmm.methods.chromatin.roles import Role, role_of
 from genohmm.progress import Progress
-from genohmm.signal.folds import smooth_folds
+from genohmm.signal.folds import discount_regions, smooth_folds
 from genohmm.signal.replicates import dispersion_within, pooled_dispersions, scale_factors
 from genohmm.signal.samples import Pool
 from genohmm.signal.sampling import sample_windows
@@ -99,7 +99,8 @@ def compare_reads(
         )
         # A state that is never visited is an ordinary result here.
         with warnings.catch_warnings(action="ignore", category=FitWarning):
-            _, posterior, _ = smooth_folds(pooled, scales, extra, min_fold, lengths, windows)
+            fit, posterior, _ = smooth_folds(pooled, scales, extra, min_fold, lengths, windows)
+        discount_regions(posterior, fit.model, sides, factors, lengths)
         for side, column in enumerate(posterior.T[1:]):
             cause[column > probability] = 2 * index + side
             np.maximum(probability, column, out=probability, casting="same_kind")

@@ -2,7 +2,8 @@
 
 Segmentations alone differ wherever a mark is near its threshold, and wherever one sample is
 shallower. So a change needs two things: different states, and a mark whose reads differ by more
-than depth and the noise between replicates explain.
+than depth and the noise between replicates explain. A model may have no state for what is left when
+one mark goes, so a mark that is called on one side only is reported too, if its reads differ.
 """
 
 import os
@@ -33,19 +34,22 @@ from genohmm.model.base import Model
 from genohmm.model.checks import Floats, number
 from genohmm.progress import Progress, silent
 from genohmm.signal.discoveries import discovery_rates, expected_false
+from genohmm.signal.folds import EXTENT
 from genohmm.signal.landmarks import nearest_genes
-from genohmm.signal.regions import state_runs, true_runs
+from genohmm.signal.regions import Runs, state_runs, true_runs
 
-_EXTENT = 0.5
+# In what share of a region's bins a gained mark is called: at least, and on the other side at most.
+_PRESENT, _ABSENT = 0.5, 0.2
 
 
 @dataclass(frozen=True, repr=False)
 class Changes(Result):
-    """Regions whose state differs between two sides, A and B."""
+    """Regions whose state differs between two sides, A and B, or that gain or lose a mark."""
 
     regions: pl.DataFrame
     """`chrom`, `start`, `end`, `state_A`, `state_B`, the `mark` that differs most surely and the
-    side that it is `higher_in`, `posterior`, `fdr` and, with genes, `gene` and `distance`."""
+    side that it is `higher_in`, `posterior`, `fdr`, whether the `change` is of the "state" or only
+    of the "mark" and, with genes, `gene` and `distance`."""
     marks: pl.DataFrame
     """`mark`, `replicates_A`, `replicates_B`, B's `relative_depth` and the `dispersion`."""
     sides: dict[str, list[str]]
@@ -100,12 +104,14 @@ def changes(
 
     replicates = replicates_of(libraries, sides, binned, data.marks)
     evidence = compare_reads(replicates, kept, spans, min_fold, seed, progress)
+    folded = [mark.casefold() for mark in data.marks]
+    columns = np.array([folded.index(mark.casefold()) for mark in replicates])
     tables, at = [], 0
     for done, span in enumerate(spans):
         progress("Comparing states", done / len(spans))
         own = [[parts[sample, span.chrom].piece(*span[1:]) for sample in side] for side in sides]
         bins = slice(at, at := at + span.stop - span.first)
-        found = _regions(model, own, evidence.probability[bins], evidence.cause[bins])
+        found = _regions(model, own, evidence.probability[bins], evidence.cause[bins], columns)
         edges = (pl.col("start", "end") + span.first) * binned.bin_size
         tables.append(
             found.select(pl.lit(span.chrom).alias("chrom"), edges, pl.exclude("start", "end"))
@@ -159,30 +165,59 @@ def _regions(
     sides: list[list[MarkedChromosome]],
     reads_differ: NDArray[np.float32],
     cause: NDArray[np.int32],
+    columns: NDArray[np.intp],
 ) -> pl.DataFrame:
-    """The runs of probably changed bins that have one pair of states, in bins and numbers."""
-    bins = np.flatnonzero(reads_differ > _EXTENT)
+    """The runs of probably changed bins, in bins and numbers. `columns` are the causes' marks."""
+    bins = np.flatnonzero(reads_differ > EXTENT)
     posteriors = [np.array([model.posterior(p.observations)[bins] for p in side]) for side in sides]
     a, b = (side.mean(axis=0) for side in posteriors)
     states_differ = 1 - np.einsum("tk,tk->t", a, b) - sum(map(_discord, posteriors)) / 2
     pair, probability = np.full(len(cause), -1), np.zeros(len(cause))
     probability[bins] = reads_differ[bins] * states_differ.clip(0)
     ours, theirs = a.argmax(axis=1), b.argmax(axis=1)
-    is_changed = (probability[bins] > _EXTENT) & (ours != theirs)
-    pair[bins] = np.where(is_changed, ours * model.n_states + theirs, -1)
-    runs = state_runs(pair)
-    summits = runs.summits(probability)
-    return pl.DataFrame(
-        {
-            "start": runs.first,
-            "end": runs.stop,
-            "pair": pair[runs.first],
-            "cause": cause[summits],
-            # A region is at least as likely to hold a change as its likeliest bin.
-            "posterior": probability[summits],
-            "reads_differ": runs.reduce(np.maximum, reads_differ).astype(float),
-        }
+    pair[bins] = ours * model.n_states + theirs
+    is_changed = np.zeros(len(cause), bool)
+    is_changed[bins] = (probability[bins] > EXTENT) & (ours != theirs)
+
+    def table(change: str, runs: Runs, posterior: NDArray[np.floating]) -> pl.DataFrame:
+        summits = runs.summits(posterior)
+        return pl.DataFrame(
+            {
+                "start": runs.first,
+                "end": runs.stop,
+                "pair": pair[summits],
+                "cause": cause[summits],
+                # A region is at least as likely to hold a change as its likeliest bin.
+                "posterior": posterior[summits].astype(float),
+                "reads_differ": runs.reduce(np.maximum, reads_differ).astype(float),
+            }
+        ).with_columns(change=pl.lit(change))
+
+    of_states = state_runs(np.where(is_changed, pair, -1))
+    others = true_runs(reads_differ > EXTENT)
+    others = others.select(~others.reduce(np.logical_or, is_changed))
+    mark, higher = np.divmod(cause[others.summits(reads_differ)], 2)
+    of_marks = others.select(_is_one_sided(sides, others, columns[mark], higher))
+    return pl.concat(
+        [table("state", of_states, probability), table("mark", of_marks, reads_differ)]
     )
+
+
+def _is_one_sided(
+    sides: list[list[MarkedChromosome]],
+    runs: Runs,
+    marks: NDArray[np.intp],
+    higher: NDArray[np.int32],
+) -> NDArray[np.bool_]:
+    """Whether each run's mark is called in every sample of its `higher` side, and in no other."""
+    bins, columns = runs.positions(), np.repeat(marks, runs.lengths)
+    packed = Runs(runs.lengths.cumsum() - runs.lengths, runs.lengths.cumsum())
+    agrees = np.ones(len(marks), bool)
+    for side, samples in enumerate(sides):
+        for sample in samples:
+            called = packed.mean(sample.bins.values()[bins, columns] == 1)
+            agrees &= np.where(higher == side, called >= _PRESENT, called <= _ABSENT)
+    return agrees
 
 
 def _discord(posteriors: Floats) -> Floats:
@@ -206,4 +241,5 @@ def _described(
         higher_in=pl.Series(sides).gather(regions["cause"] % 2),
         posterior=pl.col("posterior").round(6),
         fdr=discovery_rates(real, expected_false(real, real)).round(6),
+        change="change",
     )

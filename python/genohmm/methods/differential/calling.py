@@ -21,14 +21,14 @@ from genohmm.model.checks import Floats, number, one_of, whole_number
 from genohmm.model.hmm import HMM
 from genohmm.progress import Progress, silent
 from genohmm.signal.discoveries import discovery_rates, expected_false
-from genohmm.signal.folds import STATES, smooth_folds
+from genohmm.signal.folds import EXTENT, STATES, discount_regions, smooth_folds
 from genohmm.signal.regions import true_runs
 from genohmm.signal.replicates import dispersion_within, pooled_dispersions, scale_factors
 from genohmm.signal.sampling import sample_windows
 
 _BIN_SIZE = 1000
 _TAU = {"default": 2.0, "paper": 3.0}
-_MAX_FDR = {"default": 0.01, "paper": 1.0}
+_MAX_FDR = {"default": 0.02, "paper": 1.0}
 _TRAINING_BINS = 250_000
 
 
@@ -117,10 +117,14 @@ def call(
             fit, posterior, score = chipdiff(counts, libraries, tau, eta, training_regions, seed)
         else:
             windows = sample_windows(loci.lengths, _TRAINING_BINS, seed)
-            if dispersion is None:
+            if is_estimated := dispersion is None:
                 dispersion = dispersion_within(libraries.by_sample(), own_factors, windows)
             extra = pooled_dispersions(own_factors, dispersion)
             fit, posterior, score = smooth_folds(counts, scales, extra, tau, loci.lengths, windows)
+            if is_estimated:
+                discount_regions(
+                    posterior, fit.model, libraries.by_sample(), own_factors, loci.lengths
+                )
 
     depths = pl.DataFrame(
         {
@@ -130,7 +134,7 @@ def call(
             "scale_factor": factors,
         }
     )
-    extent, least_fold = (threshold, 1) if is_paper else (0.5, tau)
+    extent, least_fold = (threshold, 1) if is_paper else (EXTENT, tau)
     regions = _regions(loci, counts, scales, posterior, extent, least_fold)
     regions = regions.filter(pl.col("fdr") <= max_fdr)
     return Differences(
