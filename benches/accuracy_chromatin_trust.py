@@ -19,7 +19,7 @@ from genohmm.signal.binarization import Threshold, call_bins
 from genohmm.signal.regions import true_runs
 
 DATA = Path(os.environ["GENOHMM_DATA"]) / "chip_seq"
-SEED = 2
+SEED = 3
 REMOVED_SHARE = 0.3
 LONG_BINS = 10
 
@@ -112,7 +112,8 @@ def change_rates(name, full, seed):
             hits, strays = touches.any(axis=1), (~touches.any(axis=0)).sum()
             long = hits[chosen.lengths >= LONG_BINS]
             tally = f"{hits.sum()} of {len(hits)} found, {long.sum()} of {len(long)} long ones"
-            print(name, seed, *sides, f"{tally}; {strays} calls elsewhere")
+            of_state = (touches & (found["change"] == "state").to_numpy()).any(axis=1).sum()
+            print(name, seed, *sides, f"{tally}, {of_state} by state; {strays} calls elsewhere")
 
 
 if __name__ == "__main__":

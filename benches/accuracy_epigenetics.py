@@ -37,7 +37,7 @@ def score_chip(real: Path) -> None:
 
 
 def score_differences(real: Path, folder: Path) -> None:
-    (bins, _, counts), rng = data.rat(real), np.random.default_rng(7)
+    (bins, counts, _), rng = data.rat(real), np.random.default_rng(7)
 
     def regions(a: np.ndarray, b: np.ndarray, method: str) -> pl.DataFrame:
         files = (data.write_counts(folder / name, x, bins) for name, x in (("a", a), ("b", b)))
@@ -45,11 +45,16 @@ def score_differences(real: Path, folder: Path) -> None:
 
     print_header("Split", "Method", "Calls", "Planted: found", "False regions", "False bins")
     for share in (0.5, 0.03):
-        parts = data.split(counts, share, rng)
-        *changed, truth = data.plant(*parts, rng)
+        splits = [data.split(counts, share, rng) for _ in range(10)]
+        planted = [data.plant(*parts, rng) for parts in splits]
         for method in METHODS:
-            scores = (f"{s:.1%}" for s in data.recovery(regions(*changed, method), bins, truth))
-            print_row(f"{share:.0%}", method, len(regions(*parts, method)), *scores)
+            calls = sum(len(regions(*parts, method)) for parts in splits)
+            scores = [data.recovery(regions(a, b, method), bins, truth) for a, b, truth in planted]
+            spreads = (
+                f"{np.mean(s):.1%} ({min(s):.1%} to {max(s):.1%})"
+                for s in zip(*scores, strict=True)
+            )
+            print_row(f"{share:.0%}", method, calls, *spreads)
 
 
 def score_methylation(real: Path, folder: Path) -> None:

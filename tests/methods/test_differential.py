@@ -190,3 +190,15 @@ def test_no_difference_is_an_ordinary_result(tmp_path):
 def test_bad_options_are_named(options):
     with pytest.raises(gh.InputError, match=next(iter(options))):
         call("a.bg", "b.bg", **options)
+
+
+def test_noise_that_spans_whole_domains_is_no_change_but_a_loss_is(tmp_path):
+    rng = np.random.default_rng(5)
+    is_domain = np.arange(200) % 4 == 1
+    levels = np.where(is_domain, 80 * rng.gamma(3, 1 / 3, (6, 200)), 8.0)
+    levels[3:, [41, 121]] = 1
+    counts = rng.poisson(np.repeat(levels, 100, axis=1))
+    files = [data.write_counts(tmp_path / f"{i}.bg", x) for i, x in enumerate(counts)]
+    result = call(files[:3], files[3:])
+    assert sorted(set((result.regions["start"] + result.regions["end"]) // 200_000)) == [41, 121]
+    assert call(files[:3], files[3:], dispersion=result.dispersion).regions.height > 2

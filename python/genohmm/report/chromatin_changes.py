@@ -27,6 +27,6 @@ def write_changes(result: Changes, folder: OutputFolder) -> str:
 
         write_report(result, folder)
     return (
-        f"{regions.height:,} region(s) differ in state or mark between {' and '.join(result.sides)}: "
+        f"{regions.height:,} region(s) differ between {' and '.join(result.sides)}: "
         f"{result.changed_share:.3%} of the compared bins."
     )

@@ -48,7 +48,7 @@ def test_lost_promoters_are_found_with_their_genes(run, tmp_path):
 def test_replicates_discount_what_varies_between_cultures(run):
     alone, grouped = (chromatin.changes(run, *sides) for sides in (("x1", "y1"), ("X", "Y")))
     assert alone.changed_share > 0.05
-    assert grouped.changed_share < alone.changed_share / 4
+    assert grouped.changed_share < alone.changed_share / 20
 
 
 def test_no_change_is_a_result(run, tmp_path):
@@ -75,3 +75,15 @@ def test_nearest_genes_agree_with_a_plain_search():
     for chrom, start, end, gene, distance in nearest_genes(regions, genes).rows():
         gaps = {n: max(s - end, start - e, 0) for c, s, e, n in genes.rows() if c == chrom}
         assert distance == gaps[gene] == min(gaps.values())
+
+
+def test_a_mark_that_goes_from_a_short_stretch_is_found_though_the_state_stays(tmp_path):
+    islands, stretch = [5, 25, 45], slice(POLYCOMB.start + 5, POLYCOMB.start + 9)
+    with_islands = enrichment()
+    with_islands[1, islands, stretch] = 1.6 * with_islands[1].max()
+    command = write_experiment(tmp_path, {"a": with_islands, "b": enrichment()})
+    assert main([*command, "--states", "4", "--no-report", "--draws", "0"]) == 0
+    found = chromatin.changes(tmp_path / "out", "a", "b").regions
+    assert (found["start"] // 20_000).to_list() == islands
+    assert found.select("mark", "higher_in").unique().rows() == [("H3K36me3", "a")]
+    assert "mark" in found["change"]
