@@ -15,6 +15,7 @@ from genohmm.fit.em import Fit, Progress
 from genohmm.fit.objective import Objective
 from genohmm.fit.prior import Prior
 from genohmm.fit.race import part_of, race_on_samples
+from genohmm.fit.rearranging import effort
 from genohmm.fit.samples import sample_of
 from genohmm.fit.starts import starting_models
 from genohmm.model.checks import MAX_STATES, seed_of, whole_number
@@ -54,7 +55,7 @@ def learn(
         states: The number of states.
         emission: A family, such as `Gaussian`.
         seed: Chooses the starts.
-        starts: How many to race; by default 6 to 20, by the number of states.
+        starts: How many to race; by default 2 to 20, by the number of states.
         max_iter: The most E steps of one start.
         tol: Stop when a round gains less than this, in nats.
         lengths: Cuts one array into sequences.
@@ -79,7 +80,7 @@ def learn(
     random = np.random.default_rng(seed_of(seed))
     size = _sample_size(blank, states)
     sample = sample_of(data, 2 * size, random)
-    count = whole_number("starts", _default_starts(states) if starts is None else starts, 1)
+    count = whole_number("starts", _default_starts(states, blank) if starts is None else starts, 1)
     models = list(islice(starting_models(blank, sample, states, random), count))
     objective = Objective(models[0], data, constraints, prior)
     racing = part_of(progress, 0, RACE_SHARE)
@@ -104,9 +105,10 @@ def _is_table_of_lists(x: Any) -> bool:
     return len(widths := set(map(len, x))) == 1 and widths != {1} and len(x) > 1
 
 
-def _default_starts(states: int) -> int:
+def _default_starts(states: int, emission: Emission) -> int:
     """More states have more optima, but past 10 split-and-merge moves leave them more cheaply."""
-    return 1 if states == 1 else max(min(4 * states, 20, 200 // states), 6)
+    fewest = max(round(8 * effort(states, emission)), 2)
+    return 1 if states == 1 else max(min(4 * states, 20, 200 // states), fewest)
 
 
 def _sample_size(emission: Emission, states: int) -> int:

@@ -5,6 +5,7 @@ model some more states by splitting, lets them settle, and merges until there ar
 """
 
 import contextlib
+import math
 from functools import partial
 
 import numpy as np
@@ -17,11 +18,14 @@ from genohmm.fit.prior import Prior
 from genohmm.fit.samples import SAMPLE_TOLERANCE, positive, sample_of
 from genohmm.fit.splitting import Splits
 from genohmm.model.data import Data
+from genohmm.model.emissions.base import Emission
 from genohmm.model.hmm import HMM
 
 # The most states that a move adds: at first, and after each failure in a row.
 DEPTHS = (4, 6, 2)
 MOST_MOVES = 8
+# Models that take more multiply-adds a position than this get fewer starts and moves.
+CHEAP_WORK = 1000
 GROWN_PASSES, MERGED_PASSES, LAST_PASSES = 14, 2, 10
 MERGES_TRIED = 2
 # A climb is given up when it is behind by more than this many of its last round.
@@ -40,10 +44,11 @@ def rearranged(
     objective, failures = climb.objective, 0
     if objective.constraints or climb.best.model.n_states == 1:
         return climb
+    moves = math.ceil(MOST_MOVES * effort(climb.best.model.n_states, climb.best.model.emission))
     _settle(climb)
     # A structured model may find stretches from here and there impossible.
     with contextlib.suppress(ImpossibleDataError):
-        for move in range(MOST_MOVES):
+        for move in range(moves):
             if climb.stop == "max_iter" or failures == len(DEPTHS):
                 break
             sample = sample_of(objective.data, size, random)
@@ -57,8 +62,13 @@ def rearranged(
             failures = 0 if gain > CLEAR_GAIN * _tolerance(objective.data) else failures + 1
             climb = rival if gain > 0 else climb
             if progress:
-                progress((move + 1) / MOST_MOVES, climb.best.log_likelihood)
+                progress((move + 1) / moves, climb.best.log_likelihood)
     return climb
+
+
+def effort(states: int, emission: Emission) -> float:
+    """The share of the usual search that is worth making, which falls as a pass gets dear."""
+    return min(math.sqrt(CHEAP_WORK / (states * (states + math.prod(emission.row_shape)))), 1)
 
 
 def _moved(model: HMM, sample: Data, depth: int, random: np.random.Generator) -> HMM | None:

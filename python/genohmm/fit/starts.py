@@ -34,7 +34,7 @@ def starting_models(
     while True:
         for window, stay in scales or time_scales(overall):
             window = max(min(window, data.positions // (2 * states)), 1)
-            count = max(CANDIDATE_POSITIONS // window, 8 * states)
+            count = max(min(CANDIDATE_POSITIONS, data.positions) // window, 8 * states)
             starts = random.integers(data.positions - window + 1, size=count)
             candidates = data.windows(starts, np.full(count, window))
             background = everything * (window / data.positions * (1 - SEED_SHARE) / SEED_SHARE)
