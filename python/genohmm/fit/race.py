@@ -78,7 +78,7 @@ def race_on_samples(
                     entered.append(enter(model, judge))
                     if progress:
                         progress(0.5 * len(entered) / len(models), entered[-1].best.log_likelihood)
-            winner = _thin(entered, FIRST_JUDGEMENT, LATER_JUDGEMENTS, part_of(progress, 0.5, 0.8))
+            winner = judged(entered, part_of(progress, 0.5, 0.8))
             winner = rearranged(winner, 2 * size, random, part_of(progress, 0.8, 1))
             while (sample := winner.objective.data) is not data:
                 winner = enter(
@@ -87,6 +87,11 @@ def race_on_samples(
             return winner
     winner = race(models, objective, max_iter=max_iter, tol=tol, progress=part_of(progress, 0, 0.8))
     return rearranged(winner, 2 * size, random, part_of(progress, 0.8, 1))
+
+
+def judged(climbs: list[Climb[M]], progress: Progress | None = None) -> Climb[M]:
+    """The best of some climbs on one objective, whose models were each fitted to a sample."""
+    return _thin(climbs, FIRST_JUDGEMENT, LATER_JUDGEMENTS, progress)
 
 
 def part_of(progress: Progress | None, low: float, high: float) -> Progress | None:

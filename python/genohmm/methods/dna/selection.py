@@ -5,7 +5,7 @@ import math
 import numpy as np
 import polars as pl
 
-from genohmm.methods.dna.fitting import rough_fit, sample_of
+from genohmm.methods.dna.fitting import blocks_of, rough_fit
 from genohmm.methods.dna.genome import Sequences
 from genohmm.methods.dna.regions import TYPICAL_SHARE, class_shares
 from genohmm.methods.dna.shape import Shape
@@ -42,7 +42,7 @@ def choose_shape(
 
     It changes by a class of states or an order at a time; what is given stays.
     """
-    training, held_out = _split(sample_of(genome, _SAMPLE_BASES, rng))
+    training, held_out = _split(blocks_of(genome, _SAMPLE_BASES, rng))
     step = 2 if paired else 1
     step_cost = max(PAIR_COST if paired else STATE_COST, LEAST_NATS / len(held_out.symbols))
     tried: dict[Shape, float] = {}

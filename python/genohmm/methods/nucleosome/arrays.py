@@ -8,7 +8,7 @@ import numpy as np
 from genohmm.errors import InputError
 from genohmm.fit.constraints import Constraints
 from genohmm.fit.em import fit_em
-from genohmm.methods.nucleosome.chains import paper_chain, sample_of
+from genohmm.methods.nucleosome.chains import paper_chain
 from genohmm.methods.nucleosome.dyads import Called, Fitted
 from genohmm.methods.nucleosome.maps import COVERED, FREE
 from genohmm.methods.nucleosome.occupancy import Occupancy
@@ -21,6 +21,7 @@ from genohmm.progress import Progress
 from genohmm.ranges import Positions
 from genohmm.signal.probes import run_lengths, usual_spacing
 from genohmm.signal.regions import equal_runs, true_runs
+from genohmm.signal.sampling import windows_of
 from genohmm.signal.smoothing import bell_kernel, peaks, smoothed
 
 _WIDEST_STEP = 75  # bases: two probes on a nucleosome
@@ -73,7 +74,7 @@ def grids_of(path: FilePath, ratios: Ratios) -> dict[str, Grid]:
 def fit_probes(path: FilePath, grids: list[Grid], seed: int, progress: Progress) -> Fitted:
     """The probe model and the durations, by EM on a sample of the probes."""
     parts = [g.summaries[a:b] for g in grids for a, b in zip(*true_runs(g.has_data), strict=True)]
-    sample = sample_of(parts, _FITTED_PROBES, seed)
+    sample = windows_of(parts, _FITTED_PROBES, seed)
     counts, means, _ = np.concatenate(sample).T
     variance = float(means[counts > 0].var())
     if variance < 1e-20:

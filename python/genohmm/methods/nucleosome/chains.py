@@ -16,8 +16,7 @@ from genohmm.model.durations import (
 )
 from genohmm.model.emissions.external import Precomputed
 from genohmm.model.hsmm import HSMM
-from genohmm.ranges import Positions, offsets
-from genohmm.signal.sampling import sample_windows
+from genohmm.ranges import Positions
 from genohmm.signal.smoothing import bell, smoothed
 
 DYAD_STEP = 5  # bases a position
@@ -93,14 +92,3 @@ def _stationary(
     even = np.full(len(names), 1 / len(names))
     chain = HSMM(even, transitions, emission, durations, names=names)
     return chain.replace(start=chain.stationary())
-
-
-def sample_of(sequences: Sequence[np.ndarray], most: int, seed: int) -> list[np.ndarray]:
-    """Windows of about `most` positions in all, to fit a chain's few parameters on."""
-    lengths = np.array([len(sequence) for sequence in sequences])
-    windows, starts = sample_windows(lengths, most, seed), offsets(lengths)
-    owners = np.searchsorted(starts, windows.first, side="right") - 1
-    return [
-        sequences[owner][first - starts[owner] : stop - starts[owner]]
-        for owner, first, stop in zip(owners, *windows, strict=True)
-    ]

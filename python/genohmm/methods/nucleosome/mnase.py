@@ -13,7 +13,6 @@ from genohmm.methods.nucleosome.chains import (
     covered,
     dyad_chain,
     dyad_evidence,
-    sample_of,
 )
 from genohmm.methods.nucleosome.dyads import Called, Fitted
 from genohmm.methods.nucleosome.occupancy import HALF, Occupancy, blocks
@@ -21,6 +20,7 @@ from genohmm.model.checks import Floats
 from genohmm.model.hsmm import HSMM
 from genohmm.ranges import Positions
 from genohmm.signal.regions import Runs, true_runs
+from genohmm.signal.sampling import windows_of
 from genohmm.signal.smoothing import bell, bell_kernel, peaks, smoothed
 
 # These were chosen on yeast chrI, against chemically mapped dyads.
@@ -48,7 +48,7 @@ def fit_spacing(counts: list[np.ndarray], seed: int) -> Fitted:
     Only that is learned: the evidence is smoothed, so EM would make the spacing far too regular.
     """
     parts = [own[a:b] for own in counts for a, b in zip(*_with_data(own), strict=True)]
-    sample = [_evidence(part) for part in sample_of(parts, _FITTED_STEPS, seed) if part.any()]
+    sample = [_evidence(part) for part in windows_of(parts, _FITTED_STEPS, seed) if part.any()]
     chains = [
         dyad_chain(bell(DISTANCES - repeat, _REPEAT_SPREAD), _FREE_SHARE, _FREE_LENGTH)
         for repeat in _REPEATS

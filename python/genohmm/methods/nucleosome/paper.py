@@ -11,7 +11,7 @@ import polars as pl
 from genohmm import cache
 from genohmm.fit.constraints import Constraints
 from genohmm.fit.gibbs import Chain, fit_gibbs
-from genohmm.methods.nucleosome.chains import MARGIN, paper_chain, sample_of
+from genohmm.methods.nucleosome.chains import MARGIN, paper_chain
 from genohmm.methods.nucleosome.maps import COVERED, FREE, UNKNOWN, NucleosomeMap
 from genohmm.methods.nucleosome.occupancy import Occupancy, Singles, blocks
 from genohmm.methods.nucleosome.stretches import PROBE, PROBE_STEP, Stretch
@@ -20,6 +20,7 @@ from genohmm.model.emissions.continuous import Gaussian, Logistic
 from genohmm.model.hsmm import HSMM
 from genohmm.progress import Progress
 from genohmm.signal.regression import LogisticFit, fit_logistic, sigmoid
+from genohmm.signal.sampling import windows_of
 from genohmm.signal.words import count_words_in, spell_words
 
 EmissionName = Literal["logistic", "normal"]
@@ -156,7 +157,7 @@ def predict_by_gibbs(
     scored = [(stretch.start, cache.keep(regression.scores(stretch))) for stretch in stretches]
     sampled = fit_gibbs(
         chain,
-        sample_of([scores for _, scores in scored], _GIBBS_PROBES, seed),
+        windows_of([scores for _, scores in scored], _GIBBS_PROBES, seed),
         draws=draws,
         burn_in=draws // 4,
         chains=2,
