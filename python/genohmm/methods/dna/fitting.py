@@ -1,5 +1,6 @@
 """Fits a model of a given shape to a genome."""
 
+from dataclasses import replace
 from itertools import cycle, islice
 
 import numpy as np
@@ -22,7 +23,7 @@ _WINDOWS = (1000, 3000, 300)
 _RACE_BASES = 1_000_000, 3_000_000
 _SAMPLE_BLOCK_BASES = 10_000
 _TOLERANCE_A_BASE = 1e-6
-_PAIRED_HEATS, _HEAT_PASSES = 3, 8
+_HEATS, _HEAT_PASSES = 2, 8
 _ROUGH_PASSES = 5
 _MAX_PASSES = 300
 
@@ -47,27 +48,32 @@ def fit(
 ) -> Fit[HMM]:
     """Races `starts` models on a sample, and runs the winner to convergence on everything.
 
-    A sample may hold too little of a rare class, so a paired model has several such heats.
+    Which classes a paired model finds is largely chance. So it is raced with a class to spare, on
+    several samples, and larger data say which class it can best do without.
     """
     bases = int(np.clip(len(genome.symbols) // 4, *_RACE_BASES))
-    heats, passes = (_PAIRED_HEATS, _HEAT_PASSES) if shape.paired else (1, _MAX_PASSES)
-    models = []
-    for heat in range(heats):
-        progress("Racing starts", heat / heats)
-        sample = blocks_of(genome, bases, rng)
-        field = [
-            starting_model(sample, shape, size, rng) for size in islice(cycle(_WINDOWS), starts)
-        ]
-        objective = _objective(field[0], sample, shape)
-        models.append(race(field, objective, max_iter=passes, tol=_tolerance(sample)).best.model)
+
+    def heat(raced: Shape, passes: int, done: float) -> HMM:
+        progress("Racing starts", done)
+        sample, windows = blocks_of(genome, bases, rng), islice(cycle(_WINDOWS), starts)
+        field = [starting_model(sample, raced, size, rng) for size in windows]
+        objective = _objective(field[0], sample, raced)
+        return race(field, objective, max_iter=passes, tol=_tolerance(sample)).best.model
+
+    if shape.paired:
+        roomy = replace(shape, states=shape.states + 2)
+        winners = [heat(roomy, _HEAT_PASSES, done / _HEATS) for done in range(_HEATS)]
+        judge = blocks_of(genome, SAMPLE_GROWTH * bases, rng)
+        best = _best_on(judge, winners, roomy).best.model
+        smaller = [_without_class(best, label) for label in range(roomy.states // 2)]
+        model = _best_on(judge, smaller, shape).best.model
+    else:
+        model = heat(shape, _MAX_PASSES, 0)
     # Climbing through ever larger samples leaves few passes to make over a large genome.
-    while len(models) > 1 or 2 * SAMPLE_GROWTH * bases < len(genome.symbols):
-        sample = blocks_of(genome, bases := SAMPLE_GROWTH * bases, rng)
-        objective, tol = _objective(models[0], sample, shape), _tolerance(sample)
-        winner = judged([Climb(each, objective, max_iter=_MAX_PASSES, tol=tol) for each in models])
-        models = [winner.best.model if sample is genome else winner.finish().model]
+    while 2 * (bases := SAMPLE_GROWTH * bases) < len(genome.symbols):
+        model = _best_on(blocks_of(genome, bases, rng), [model], shape).finish().model
     return fit_em(
-        _in_canonical_order(models[0], shape),
+        _in_canonical_order(model, shape),
         genome.symbols,
         lengths=genome.lengths,
         max_iter=_MAX_PASSES,
@@ -76,6 +82,19 @@ def fit(
         prior=_PRIOR,
         progress=lambda done, _: progress("Fitting", done),
     )
+
+
+def _best_on(sample: Sequences, models: list[HMM], shape: Shape) -> Climb[HMM]:
+    objective, tol = _objective(models[0], sample, shape), _tolerance(sample)
+    return judged([Climb(model, objective, max_iter=_MAX_PASSES, tol=tol) for model in models])
+
+
+def _without_class(model: HMM, label: int) -> HMM:
+    """A paired model less one pair of states. Steps that led there now stay where they are."""
+    kept = np.flatnonzero(np.arange(model.n_states) // 2 != label)
+    moves = model.transitions[np.ix_(kept, kept)]
+    moves += np.diag(1 - moves.sum(axis=1))
+    return HMM(model.start[kept] / model.start[kept].sum(), moves, model.emission.select(kept))
 
 
 def _objective(model: HMM, sequences: Sequences, shape: Shape) -> Objective:
