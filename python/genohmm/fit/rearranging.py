@@ -6,13 +6,14 @@ model some more states by splitting, lets them settle, and merges until there ar
 
 import contextlib
 import math
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
 from genohmm.errors import ImpossibleDataError
-from genohmm.fit.em import Climb, Progress
-from genohmm.fit.merging import best_merge
+from genohmm.fit.em import Climb, Fit, Progress
+from genohmm.fit.merging import best_merge, cheapest_merges
 from genohmm.fit.objective import Objective
 from genohmm.fit.prior import Prior
 from genohmm.fit.samples import SAMPLE_TOLERANCE, positive, sample_of
@@ -22,12 +23,12 @@ from genohmm.model.emissions.base import Emission
 from genohmm.model.hmm import HMM
 
 # The most states that a move adds: at first, and after each failure in a row.
-DEPTHS = (4, 6, 2)
-MOST_MOVES = 8
+DEPTHS = (4, 1, 2)
+MOST_MOVES = 10
 # Models that take more multiply-adds a position than this get fewer starts and moves.
 CHEAP_WORK = 1000
-GROWN_PASSES, MERGED_PASSES, LAST_PASSES = 14, 2, 10
-MERGES_TRIED = 2
+GROWN_PASSES, MERGED_PASSES, TRIAL_PASSES, LAST_PASSES = 14, 2, 5, 8
+MERGES_TRIED, LAST_MERGES_TRIED, LAST_MERGES_FITTED = 2, 5, 3
 # A climb is given up when it is behind by more than this many of its last round.
 CATCHING_UP = 3
 LEAST_TOLERANCE = 0.05  # nats
@@ -45,6 +46,7 @@ def rearranged(
     if objective.constraints or climb.best.model.n_states == 1:
         return climb
     moves = math.ceil(MOST_MOVES * effort(climb.best.model.n_states, climb.best.model.emission))
+    prior = positive(Prior(), climb.best.model.emission)
     _settle(climb)
     # A structured model may find stretches from here and there impossible.
     with contextlib.suppress(ImpossibleDataError):
@@ -52,9 +54,20 @@ def rearranged(
             if climb.stop == "max_iter" or failures == len(DEPTHS):
                 break
             sample = sample_of(objective.data, size, random)
-            if not (model := _moved(climb.best.model, sample, DEPTHS[failures], random)):
+            if not failures:
+                splits = Splits(climb.best.model, sample, prior, random)
+            if not splits.ranked:
                 break
-            rival = Climb(model, objective, max_iter=climb.max_iter, tol=climb.tol)
+            grown = splits.applied(splits.ranked[: DEPTHS[failures]])
+            fitted = partial(_fitted, sample=sample, prior=prior)
+            moved = _shrunk(grown, climb.best.model.n_states, sample, fitted)
+            # Most moves lead back, which the sample shows for less than the larger data would cost.
+            if sample is not objective.data:
+                lead = moved.log_likelihood - fitted(climb.best.model, GROWN_PASSES).log_likelihood
+                if lead < CLEAR_GAIN * _tolerance(sample):
+                    failures += 1
+                    continue
+            rival = Climb(moved.model, objective, max_iter=climb.max_iter, tol=climb.tol)
             _settle(rival, climb.best.value)
             # A state that has shrunk to a point has a likelihood as high as its floor allows.
             has_collapsed = len(rival.best.floored) > len(climb.best.floored)
@@ -71,23 +84,23 @@ def effort(states: int, emission: Emission) -> float:
     return min(math.sqrt(CHEAP_WORK / (states * (states + math.prod(emission.row_shape)))), 1)
 
 
-def _moved(model: HMM, sample: Data, depth: int, random: np.random.Generator) -> HMM | None:
-    """`model` after one move, or None if no state is worth splitting."""
-    prior = positive(Prior(), model.emission)
-    splits = Splits(model, sample, prior, random)
-    if not splits.ranked:
-        return None
-    fitted = partial(_fitted, sample=sample, prior=prior)
-    grown = fitted(splits.applied(splits.ranked[:depth]), GROWN_PASSES)
-    while grown.n_states > model.n_states:
-        merged = best_merge(grown, sample, MERGES_TRIED)
-        grown = fitted(merged, MERGED_PASSES if merged.n_states > model.n_states else LAST_PASSES)
-    return grown
+def _shrunk(
+    grown: HMM, states: int, sample: Data, fitted: Callable[[HMM, int], Fit[HMM]]
+) -> Fit[HMM]:
+    """`grown`, fitted to the sample and merged down to so many `states`."""
+    model = fitted(grown, GROWN_PASSES).model
+    while model.n_states > states + 1:
+        model = fitted(best_merge(model, sample, MERGES_TRIED), MERGED_PASSES).model
+    # A state whose positions would go to several others looks dear until EM has shared them out.
+    merges = cheapest_merges(model, LAST_MERGES_TRIED)
+    merges.sort(key=lambda merged: -merged.log_likelihood(sample))
+    trials = [fitted(merged, TRIAL_PASSES) for merged in merges[:LAST_MERGES_FITTED]]
+    return fitted(max(trials, key=lambda fit: fit.log_likelihood).model, LAST_PASSES)
 
 
-def _fitted(model: HMM, passes: int, sample: Data, prior: Prior) -> HMM:
+def _fitted(model: HMM, passes: int, sample: Data, prior: Prior) -> Fit[HMM]:
     objective = Objective(model, sample, prior=prior)
-    return Climb(model, objective, max_iter=passes, tol=_tolerance(sample)).finish().model
+    return Climb(model, objective, max_iter=passes, tol=_tolerance(sample)).finish()
 
 
 def _settle(climb: Climb[HMM], goal: float = -np.inf) -> None:
