@@ -14,7 +14,7 @@ from genohmm.fit.constraints import Constraints
 from genohmm.fit.em import Fit, Progress
 from genohmm.fit.objective import Objective
 from genohmm.fit.prior import Prior
-from genohmm.fit.race import JUDGE_SAMPLES, part_of, race_on_samples
+from genohmm.fit.race import part_of, race_on_samples
 from genohmm.fit.rearranging import effort
 from genohmm.fit.samples import sample_of
 from genohmm.fit.starts import starting_models
@@ -55,7 +55,7 @@ def learn(
         states: The number of states.
         emission: A family, such as `Gaussian`.
         seed: Chooses the starts.
-        starts: How many to race; by default 2 to 22, by the number of states.
+        starts: How many to race; by default 2 to 16, by the number of states.
         max_iter: The most E steps of one start.
         tol: Stop when a round gains less than this, in nats.
         lengths: Cuts one array into sequences.
@@ -79,8 +79,7 @@ def learn(
     identify(data, blank, states, seed, starts, max_iter, tol, constraints, prior)
     random = np.random.default_rng(seed_of(seed))
     size = _sample_size(blank, states)
-    # All starts are seeded from this sample, so what it lacks, they all lack.
-    sample = sample_of(data, JUDGE_SAMPLES * size, random)
+    sample = sample_of(data, 2 * size, random)
     count = whole_number("starts", _default_starts(states, blank) if starts is None else starts, 1)
     models = list(islice(starting_models(blank, sample, states, random), count))
     objective = Objective(models[0], data, constraints, prior)
@@ -107,9 +106,9 @@ def _is_table_of_lists(x: Any) -> bool:
 
 
 def _default_starts(states: int, emission: Emission) -> int:
-    """More states have more optima, but past 10 split-and-merge moves leave them more cheaply."""
+    """More states have more optima, but past 12 split-and-merge moves leave them more cheaply."""
     fewest = max(round(8 * effort(states, emission)), 2)
-    return 1 if states == 1 else max(min(4 * states, 22, 220 // states), fewest)
+    return 1 if states == 1 else max(min(4 * states, 16, 200 // states), fewest)
 
 
 def _sample_size(emission: Emission, states: int) -> int:

@@ -22,8 +22,9 @@ from genohmm.model.data import Data
 from genohmm.model.emissions.base import Emission
 from genohmm.model.hmm import HMM
 
-# The most states that a move adds: at first, and after each failure in a row.
-DEPTHS = (4, 1, 2)
+# The most states that a move adds, and how many times larger its sample is: at first, and after each
+# failure. Two optima may be too close for a small sample to tell which is higher.
+ATTEMPTS = ((4, 1), (1, 4), (2, 4))
 MOST_MOVES = 10
 # Models that take more multiply-adds a position than this get fewer starts and moves.
 CHEAP_WORK = 1000
@@ -51,14 +52,15 @@ def rearranged(
     # A structured model may find stretches from here and there impossible.
     with contextlib.suppress(ImpossibleDataError):
         for move in range(moves):
-            if climb.stop == "max_iter" or failures == len(DEPTHS):
+            if climb.stop == "max_iter" or failures == len(ATTEMPTS):
                 break
-            sample = sample_of(objective.data, size, random)
+            depth, growth = ATTEMPTS[failures]
+            sample = sample_of(objective.data, growth * size, random)
             if not failures:
                 splits = Splits(climb.best.model, sample, prior, random)
             if not splits.ranked:
                 break
-            grown = splits.applied(splits.ranked[: DEPTHS[failures]])
+            grown = splits.applied(splits.ranked[:depth])
             fitted = partial(_fitted, sample=sample, prior=prior)
             moved = _shrunk(grown, climb.best.model.n_states, sample, fitted)
             # Most moves lead back, which the sample shows for less than the larger data would cost.
