@@ -22,8 +22,8 @@ from genohmm.model.data import Data
 from genohmm.model.emissions.base import Emission
 from genohmm.model.hmm import HMM
 
-# The most states that a move adds, and how many times larger its sample is: at first, and after each
-# failure. Two optima may be too close for a small sample to tell which is higher.
+# The most states that a move adds, and how many times larger its sample is: at first, and after
+# each failure. Two optima may be too close for a small sample to tell which is higher.
 ATTEMPTS = ((4, 1), (1, 4), (2, 4))
 MOST_MOVES = 10
 # Models that take more multiply-adds a position than this get fewer starts and moves.
