@@ -113,3 +113,14 @@ def probe_loci(table: pl.DataFrame) -> Loci:
     counts = dict(zip(table["chrom"][np.cumsum(lengths) - 1], lengths.tolist(), strict=True))
     reach = max(_REACH_BASES, _REACH_SPACINGS * spacing)
     return Loci.of_sites(counts, table["start"].to_numpy(), min(spacing, 2**15), reach)
+
+
+def replicate_moments(values: Floats) -> tuple[Floats, Floats, Floats]:
+    """Each probe's mean, sum of squares about it, and number of values."""
+    means = mean_of_arrays(values)
+    deviations = values - means[:, None]
+    squares = np.einsum("pa,pa->p", deviations, deviations)
+    counts = np.full(len(values), float(values.shape[1]))
+    partial = deviations[gaps := np.isnan(squares)]
+    squares[gaps], counts[gaps] = np.nansum(partial**2, axis=1), (~np.isnan(partial)).sum(axis=1)
+    return means, squares, counts

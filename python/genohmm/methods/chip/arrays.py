@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from genohmm.model.checks import Floats
-from genohmm.signal.probes import mean_of_arrays
+from genohmm.signal.probes import replicate_moments
 
 _HIGHEST_LOG = 32  # no scanner's log2 intensity is above it, and all raw intensities reach it
 _SAMPLE = 100_000
@@ -58,22 +58,11 @@ def contrast(logs: Floats, treated: int) -> Contrast:
 def _compared(matched: Floats, treated: int) -> tuple[Floats, Floats, Floats, Floats]:
     """The groups' difference, their squares and its freedom, and its variance for unit noise."""
     groups = [group for group in np.split(matched, [treated], axis=1) if group.size]
-    means, squares, counts = zip(*map(moments, groups), strict=True)
+    means, squares, counts = zip(*map(replicate_moments, groups), strict=True)
     difference = means[0] - means[1] if len(groups) > 1 else means[0]
     freedom = reduce(np.add, (np.maximum(count - 1, 0) for count in counts))
     with np.errstate(divide="ignore"):
         return difference, reduce(np.add, squares), freedom, reduce(np.add, np.reciprocal(counts))
-
-
-def moments(values: Floats) -> tuple[Floats, Floats, Floats]:
-    """Each probe's mean, sum of squares about it, and number of values."""
-    means = mean_of_arrays(values)
-    deviations = values - means[:, None]
-    squares = np.einsum("pa,pa->p", deviations, deviations)
-    counts = np.full(len(values), float(values.shape[1]))
-    partial = deviations[gaps := np.isnan(squares)]
-    squares[gaps], counts[gaps] = np.nansum(partial**2, axis=1), (~np.isnan(partial)).sum(axis=1)
-    return means, squares, counts
 
 
 def moderated_variances(squares: Floats, freedom: Floats) -> Floats:

@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from genohmm.io.loci import Loci
-from genohmm.methods.chip.arrays import centre_and_spread, moderated_variances, moments
+from genohmm.methods.chip.arrays import centre_and_spread, moderated_variances
 from genohmm.model.checks import Floats, number
 from genohmm.model.emissions.continuous import Gaussian
 from genohmm.model.emissions.external import Precomputed
 from genohmm.model.hmm import HMM
-from genohmm.signal.probes import quantile_normalise
+from genohmm.signal.probes import quantile_normalise, replicate_moments
 from genohmm.signal.regions import Runs, true_runs
 
 STATES = ("background", "enriched")
@@ -60,7 +60,9 @@ def probe_scores(values: Floats, treated: int) -> Floats:
     """Each array against each probe's own background, which the control arrays give."""
     values = quantile_normalise(values)
     controls = values[:, treated:]
-    means, squares, counts = moments(controls if controls.size else np.zeros((len(values), 1)))
+    means, squares, counts = replicate_moments(
+        controls if controls.size else np.zeros((len(values), 1))
+    )
     residuals: Floats = values - means[:, None]
     if controls.shape[1] > 1:
         return residuals / np.sqrt(moderated_variances(squares, (counts - 1).clip(0)))[:, None]

@@ -8,15 +8,15 @@ import numpy as np
 from genohmm.model.checks import Floats
 from genohmm.model.data import Array
 from genohmm.model.emissions.external import CustomEmission
+from genohmm.signal.probes import replicate_moments
 
 DEGREES = 8.0  # of freedom: how alike the probes' variances are
 
 
 def summarise(values: Floats) -> Floats:
     """(probes, 3): the number of replicates, their mean, and their squares about it."""
-    counts = np.count_nonzero(~np.isnan(values), axis=1)
-    means = np.nansum(values, axis=1) / np.maximum(counts, 1)
-    return np.column_stack([counts, means, np.nansum((values - means[:, None]) ** 2, axis=1)])
+    means, squares, counts = replicate_moments(values)
+    return np.column_stack([counts, np.nan_to_num(means), squares])
 
 
 @dataclass(frozen=True)
