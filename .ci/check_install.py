@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import math
 import os
 import subprocess
 import tomllib
@@ -17,7 +18,9 @@ PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
 ACCURACY_MARGIN = 0.005
 INSTALL = ["-m", "pip", "install", "--quiet", "--no-compile"]
 KERNELS = ["-c", "from genohmm._core import engine; print(*engine.instruction_sets())"]
-DEMO = ["-m", "genohmm", "demo", "--out", "demo"]
+LAMBDA = ROOT / "python/genohmm/demo/lambda.fa.gz"
+# Emulated vector instructions are so slow that the demo would take many minutes.
+SMALL_JOB = ["-m", "genohmm", "dna", "segment", LAMBDA, "--states=2", "--order=1", "--starts=1"]
 POLARS_WITHOUT_AVX2 = "polars[rtcompat]"
 
 
@@ -25,7 +28,9 @@ def arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("source", help="a wheel, an sdist or a git URL")
     parser.add_argument("--lowest", action="store_true", help="the lowest declared dependencies")
-    parser.add_argument("--cpu", help="emulate this x86-64 processor with qemu-user")
+    parser.add_argument(
+        "--cpu", help="run a small job and the tests on this processor, in qemu-user"
+    )
     parser.add_argument("--tests", nargs="+", type=os.path.abspath, help="then run these tests")
     return parser.parse_args()
 
@@ -43,46 +48,55 @@ def requirements(options: argparse.Namespace) -> list[str]:
     return wanted
 
 
-def check_demo(out: Path) -> None:
-    summary = json.loads((out / "summary.json").read_text("utf-8"))
+def summary_in(out: str) -> dict:
+    return json.loads(Path(out, "summary.json").read_text("utf-8"))
+
+
+def check_demo(python: str) -> None:
+    subprocess.run([Path(python).with_name("genohmm"), "demo", "--out=demo"], check=True)
+    summary = summary_in("demo")
     if summary["accuracy"] < summary["accuracy_of_true_model"] - ACCURACY_MARGIN:
         raise SystemExit(f"the demo's accuracy is only {summary['accuracy']}")
-    for folder in (path.parent for path in out.rglob("summary.json")):
-        if not (folder / "report.html").is_file():
-            raise SystemExit(f"the demo wrote no report in {folder.name}")
+    for path in Path("demo").rglob("summary.json"):
+        if not path.with_name("report.html").is_file():
+            raise SystemExit(f"there is no report in {path.parent}")
 
 
-def check_refusal(python: list[str]) -> None:
-    """Without AVX2, the usual polars would crash. The user must be told what to install."""
-    demo = subprocess.run([*python, *DEMO], capture_output=True, text=True)
-    if demo.returncode != 2 or POLARS_WITHOUT_AVX2 not in demo.stderr:
-        raise SystemExit(f"without AVX2, the demo ended with {demo.returncode}: {demo.stderr}")
-    print(demo.stderr, end="")
+def check_emulated(python: str, emulator: list[str]) -> None:
+    """The emulated processor must give what this one gives."""
+    kernels = subprocess.check_output([*emulator, python, *KERNELS], text=True).split()
+    print("Kernels:", *kernels, flush=True)
+    job = [python, *SMALL_JOB, "--no-report"]
+    if "avx2" not in kernels:
+        refused = subprocess.run([*emulator, *job], capture_output=True, text=True)
+        print(refused.stderr, end="", flush=True)
+        if refused.returncode != 2 or POLARS_WITHOUT_AVX2 not in refused.stderr:
+            raise SystemExit(f"expected advice to install {POLARS_WITHOUT_AVX2}")
+        subprocess.run([python, *INSTALL, POLARS_WITHOUT_AVX2], check=True)
+
+    subprocess.run([*job, "--out=native"], check=True)
+    subprocess.run([*emulator, *job, "--out=emulated"], check=True)
+    native, emulated = (summary_in(out)["log_likelihood"] for out in ("native", "emulated"))
+    if not math.isclose(native, emulated, rel_tol=1e-9):
+        raise SystemExit(f"the log-likelihood is {native} here, but {emulated} when emulated")
 
 
 def main() -> None:
     options = arguments()
     wanted = requirements(options)
+    emulator = ["qemu-x86_64", "-cpu", f"{options.cpu},check=off"] if options.cpu else []
     os.environ.pop("PYTHONPATH", None)
     with TemporaryDirectory() as folder, chdir(folder):
         builder = venv.EnvBuilder(with_pip=True)
         builder.create("venv")
-        native = builder.ensure_directories(Path(folder, "venv")).env_exe
-        subprocess.run([native, *INSTALL, *wanted], check=True)
-        subprocess.run([Path(native).with_name("genohmm"), "--version"], check=True)
-
-        emulator = ["qemu-x86_64", "-cpu", f"{options.cpu},check=off"] if options.cpu else []
-        python = [*emulator, native]
-        kernels = subprocess.check_output([*python, *KERNELS], text=True).split()
-        print("Kernels:", *kernels, flush=True)
-        if kernels == ["sse2"]:
-            check_refusal(python)
-            subprocess.run([native, *INSTALL, POLARS_WITHOUT_AVX2], check=True)
-
-        subprocess.run([*python, *DEMO], check=True)
-        check_demo(Path("demo"))
+        python = builder.ensure_directories(Path(folder, "venv")).env_exe
+        subprocess.run([python, *INSTALL, *wanted], check=True)
+        if emulator:
+            check_emulated(python, emulator)
+        else:
+            check_demo(python)
         if options.tests:
-            subprocess.run([*python, "-m", "pytest", "--quiet", *options.tests], check=True)
+            subprocess.run([*emulator, python, "-m", "pytest", "-q", *options.tests], check=True)
     print(f"{options.source} installs and runs.")
 
 
