@@ -46,7 +46,7 @@ sdist: .venv/group-release
 # Needs x86-64 Linux and qemu-user. OPT_LEVEL=1 shortens the two installs that compile.
 CHECK := $(PYTHON) .ci/check_install.py
 OPT_LEVEL ?= 3
-KERNEL_TESTS := tests/model/test_inference.py tests/model/test_semi_markov.py
+KERNEL_TESTS := $(foreach name,inference semi_markov,tests/model/test_$(name).py::test_every_instruction_set)
 installs: check-wheel check-sdist check-git
 
 check-wheel: wheel
