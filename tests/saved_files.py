@@ -138,7 +138,7 @@ def rhom_model(path):
 
 def rhom_em(path):
     settings = read_settings(beside(path, "model", "model: 0\nnstate: 1\n"), path)
-    return settings.niter, settings.eps, settings.given["pio"].ravel().tolist()
+    return settings.niter, settings.eps, np.ravel(settings.given.get("pio", [])).tolist()
 
 
 def rhom_list(path):

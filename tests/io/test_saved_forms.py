@@ -143,6 +143,8 @@ def test_a_file_that_cannot_be_text_is_refused_by_name(tmp_path, reader, form):
         ("segments", "\t0\t200", "\tNA\tNA", "line 1: the start is `NA`"),
         ("anchors", "12.25", "12,250", "line 2: .* may be a decimal or thousands"),
         ("R'HOM em", "100000", "100,000", "niter must be one number"),
+        ("sample sheet", "a.bam", "a" * 300, "line 2: there is no file"),
+        ("R'HOM list", "c.fa", "c" * 300, "line 2: expected a sequence file"),
         ("FASTA", "acgt", "ac;gt", "line 3: ';' is not a nucleotide code"),
         ("JSON model", '["A", "B"]', '["A"]', "it names 1 marks"),
         ("JSON model", '["A", "B"]', '"AB"', "damaged: Expected `array`"),

@@ -117,6 +117,6 @@ def _warn_of_unused_control(sheet: TextFile) -> None:
 
 def _existing(folder: Path, name: str, sheet: str | os.PathLike[str], line: int) -> Path:
     path = folder / name
-    if not path.is_file():
+    if not os.path.isfile(path):  # noqa: PTH113 (Path's raises on an overlong name)
         raise InputError.at(sheet, f"there is no file {path}", line)
     return path

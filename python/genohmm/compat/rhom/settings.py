@@ -1,6 +1,7 @@
 """The `-model`, `-seq` and `-em` files."""
 
 import math
+import os
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -64,7 +65,8 @@ def read_sequence_list(path: Path) -> list[Path]:
     """A name that is not found from the working folder is looked for beside the list."""
     files = []
     for line, name in _lines(path):
-        found = [file for file in (Path(name), path.parent / name) if file.is_file()]
+        # Path.is_file raises on an overlong name.
+        found = list(filter(os.path.isfile, (Path(name), path.parent / name)))
         if not found:
             raise InputError.at(
                 path, f"expected a sequence file's name; there is no {name!r:.80}", line
