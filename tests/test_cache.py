@@ -1,6 +1,5 @@
 """Arrays in temporary files, and commands whose data go there."""
 
-import os
 import subprocess
 import sys
 
@@ -81,6 +80,59 @@ with cache.visible():
         assert [cache.Reference.to(array[3:]).load().sum() for array in live] == [6, 12]
     assert not list(tiny_cache.iterdir())
     assert live[1].sum() == 18
+
+
+def test_a_named_file_goes_with_its_arrays(tiny_cache):
+    with cache.visible():
+        for _ in range(3):
+            array = cache.joined([np.ones(9)])
+        assert list(tiny_cache.iterdir()) == [cache.Reference.to(array).path]
+
+
+def test_a_forked_child_leaves_its_parents_files_alone(tiny_cache):
+    done = run_python("""
+import numpy as np, os
+from genohmm import cache
+cache.MEMORY_BYTES = 0
+with cache.visible():
+    array = cache.joined([np.ones(9)])
+    if not os.fork():
+        del array
+        raise SystemExit
+    os.wait()
+    print(cache.Reference.to(array).load().sum())
+""")
+    assert done.stdout == "9.0\n"
+
+
+def test_an_interrupted_write_leaves_later_arrays_aligned(tiny_cache, monkeypatch):
+    def interrupted(array):
+        yield array[:3]
+        raise KeyboardInterrupt
+
+    first = cache.keep(np.ones(9))
+    with monkeypatch.context() as patch:
+        patch.setattr(cache, "pieces", interrupted)
+        with pytest.raises(KeyboardInterrupt):
+            cache.keep(np.ones(9, np.int8))
+    later = cache.keep(np.arange(9.0))
+    assert later.flags.aligned
+    assert (first.sum(), later.sum()) == (9, 36)
+
+
+def test_the_cache_works_without_what_windows_lacks(tiny_cache):
+    done = run_python("""
+import mmap, numpy as np, os, sys, tempfile, threading
+import genohmm.errors
+sys.platform, sys.modules["fcntl"] = "win32", None
+del os.pwrite, os.register_at_fork, mmap.MADV_DONTNEED
+from genohmm import cache
+cache.MEMORY_BYTES = 0
+with cache.visible():
+    whole = cache.joined([cache.keep(np.ones(9)), cache.keep(np.arange(3.0))])
+print(cache.holds(whole), whole.sum())
+""")
+    assert done.stdout == "True 12.0\n"
 
 
 def test_a_file_that_lags_behind_is_not_believed(tiny_cache):
@@ -170,7 +222,7 @@ def test_the_cache_changes_no_result(job, tmp_path, monkeypatch, request):
     in_memory = results(command, "a")
     request.getfixturevalue("tiny_cache")
     monkeypatch.setattr("genohmm.io.bigwig._BLOCK_BASES", 7001)
-    monkeypatch.setattr(os, "pwrite", lambda *a, write=os.pwrite: writes.append(1) or write(*a))
-    writes = []
+    writes, append = [], cache._File.append
+    monkeypatch.setattr(cache._File, "append", lambda *a: writes.append(1) or append(*a))
     assert results(command, "b") == in_memory
     assert writes

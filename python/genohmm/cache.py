@@ -5,9 +5,9 @@ They are ordinary read-only arrays. The pages that have been read count as our m
 no longer than its arrays, so none can be stale.
 """
 
-import fcntl
 import mmap
 import os
+import sys
 import tempfile
 import threading
 import weakref
@@ -23,6 +23,9 @@ from numpy.typing import NDArray
 
 from genohmm.errors import InputError
 
+if sys.platform != "win32":
+    import fcntl
+
 T = TypeVar("T")
 A = TypeVar("A", bound=NDArray[Any])
 
@@ -33,7 +36,7 @@ _ALIGNMENT = 64
 _PREFIX = ".genohmm-cache-"
 
 _folder: ContextVar[Path | None] = ContextVar("folder", default=None)
-_named: ContextVar["list[_File] | None"] = ContextVar("named", default=None)
+_named: ContextVar["weakref.WeakSet[_File] | None"] = ContextVar("named", default=None)
 
 
 @contextmanager
@@ -50,7 +53,7 @@ def located(folder: Path) -> Iterator[None]:
 def visible() -> Iterator[None]:
     """Within, files have names, so that other machines can read them. Else not even a kill
     leaves one behind."""
-    files: list[_File] = []
+    files: weakref.WeakSet[_File] = weakref.WeakSet()
     token = _named.set(files)
     try:
         yield
@@ -67,33 +70,33 @@ class _File:
         given = os.environ.get("GENOHMM_CACHE") or _folder.get() or tempfile.gettempdir()
         self.folder = Path(given).absolute()
         self.path: Path | None = None
-        self.size = 0
+        self.size, self._owner = 0, os.getpid()
         with self.writing():
             _remove_abandoned(self.folder)
             self.stream = self._open()
-        weakref.finalize(self, self.stream.close)
+        weakref.finalize(self, _close, self.stream, self.path, self._owner)
 
     def _open(self) -> IO[bytes]:
         if (named := _named.get()) is None:
             return tempfile.TemporaryFile(buffering=0, prefix=_PREFIX, dir=self.folder)
         descriptor, name = tempfile.mkstemp(prefix=_PREFIX, dir=self.folder)
         self.path = Path(name)
-        named.append(self)
+        named.add(self)
         with suppress(OSError):  # some shared file systems have no locks
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            _lock(descriptor)
         return os.fdopen(descriptor, "r+b", buffering=0)
 
     def hide(self) -> None:
-        if self.path:
-            self.path.unlink(missing_ok=True)
+        _unlink(self.path, self._owner)
         self.path = None
 
     def append(self, array: NDArray[Any]) -> None:
         with self.writing():
+            self.stream.seek(self.size)
             for piece in pieces(array):
                 rest = np.ascontiguousarray(piece).reshape(-1).view(np.uint8).data
                 while rest:
-                    written = os.pwrite(self.stream.fileno(), rest, self.size)
+                    written = self.stream.write(rest)
                     self.size, rest = self.size + written, rest[written:]
 
     def mapped(self, size: int) -> "_Map":
@@ -138,8 +141,27 @@ _maps = _Maps()
 def _remove_abandoned(folder: Path) -> None:
     """The files of killed runs, which alone are not locked."""
     for path in folder.glob(f"{_PREFIX}*"):
-        with suppress(OSError), path.open("r+b") as file:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        with suppress(OSError):
+            with path.open("r+b") as file:
+                _lock(file.fileno())
+            path.unlink()
+
+
+def _lock(descriptor: int) -> None:
+    """Windows needs no lock, since it removes no file that is open."""
+    if sys.platform != "win32":
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+
+
+def _close(stream: IO[bytes], path: Path | None, owner: int) -> None:
+    stream.close()
+    _unlink(path, owner)
+
+
+def _unlink(path: Path | None, owner: int) -> None:
+    """A forked child leaves its parent's files."""
+    if path and owner == os.getpid():
+        with suppress(OSError):
             path.unlink()
 
 
@@ -157,14 +179,14 @@ class _Shelf:
                 self._count(array.nbytes)
                 weakref.finalize(array, self._count, -array.nbytes)
                 return array
-            pages = self._last and self._last()
+            if pages := self._last and self._last():
+                pages.file.size += -pages.file.size % _ALIGNMENT
             if not pages or pages.file.size + array.nbytes > len(pages):
                 size = max(array.nbytes, _LEAST_SHELF_BYTES, sum(map(len, _maps)) // 4)
                 pages = _File().mapped(size)
                 self._last = weakref.ref(pages)
             offset = pages.file.size
             pages.file.append(array)
-            pages.file.size += -pages.file.size % _ALIGNMENT
             return np.ndarray(array.shape, array.dtype, pages, offset)  # type: ignore[return-value]
 
     def _count(self, change: int) -> None:
@@ -177,7 +199,8 @@ class _Shelf:
 
 
 _shelf = _Shelf()
-os.register_at_fork(after_in_child=_shelf.forget)
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_shelf.forget)
 
 
 def keep(array: A) -> A:
@@ -222,9 +245,13 @@ def joined(parts: Iterable[NDArray[Any]]) -> NDArray[Any]:
 
 
 def release() -> None:
-    """Gives back the pages that have been read. Reading them again finds them in the file."""
-    for pages in _maps:
-        pages.madvise(mmap.MADV_DONTNEED)
+    """Gives back the pages that have been read. Reading them again finds them in the file.
+
+    Windows takes them back by itself, when memory runs short.
+    """
+    if sys.platform != "win32":
+        for pages in _maps:
+            pages.madvise(mmap.MADV_DONTNEED)
 
 
 def paged(parts: Iterable[T]) -> Iterator[T]:
