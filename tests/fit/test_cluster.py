@@ -96,6 +96,21 @@ def test_workers_that_cannot_see_the_cache_are_sent_the_data(client, small_shard
     assert remote.model == gh.fit_em(model, data, 6, tol=0).model
 
 
+def test_a_pass_that_fails_leaves_another_threads_shards_alone(client, small_shards, monkeypatch):
+    model, data = example(random_model())
+    monkeypatch.setattr(cluster, "SENT_AT_ONCE", 1)
+    remote, parts, held = cluster._Cluster(client), shards.shards_of(data), {}
+    scatter = client.scatter
+
+    def forgetting(parcels, **options):
+        held.clear()  # as another thread does when it loses a worker
+        return scatter(parcels, **options)
+
+    monkeypatch.setattr(client, "scatter", forgetting)
+    found = remote.run(parts, held, gh.HMM.log_likelihood, model)
+    assert found == [model.log_likelihood(part.data) for part in parts]
+
+
 def test_workers_segment_dna(client, tiny_cache, tmp_path, monkeypatch):
     monkeypatch.setattr("genohmm.methods.dna.genome.GROUP_BASES", 1000)
     model = gh.HMM(

@@ -48,10 +48,8 @@ class _Cluster:
         for _ in range(ATTEMPTS):
             wanted = [index for index in range(len(shards)) if index not in results]
             try:
-                self._send(shards, held, wanted)
-                tasks = self.client.map(
-                    _Task(job, arguments), [held[i] for i in wanted], pure=False
-                )
+                parcels = self._send(shards, held, wanted)
+                tasks = self.client.map(_Task(job, arguments), parcels, pure=False)
                 with suppress(CancelledError):
                     wait(tasks)  # type: ignore[no-untyped-call]
                 done = {i: t for i, t in zip(wanted, tasks, strict=True) if not t.cancelled()}
@@ -71,12 +69,17 @@ class _Cluster:
                 return [results[index] for index in range(len(shards))]
         raise ConnectionError("the Dask cluster is gone, or keeps losing its workers")
 
-    def _send(self, shards: list[Shard], held: dict[int, Any], wanted: list[int]) -> None:
-        lost = (i for i in wanted if i not in held or held[i].status != "finished")
+    def _send(self, shards: list[Shard], held: dict[int, Any], wanted: list[int]) -> list[Any]:
+        """The futures of the `wanted` shards. Other threads may clear `held` meanwhile."""
+        ours = held.copy()
+        lost = (i for i in wanted if i not in ours or ours[i].status != "finished")
         while some := list(islice(lost, SENT_AT_ONCE)):
             self.client.wait_for_workers(1, timeout=WORKER_SECONDS)
             parcels = [Parcel(shards[index], self.sees_cache) for index in cache.paged(some)]
-            held.update(zip(some, self.client.scatter(parcels, hash=False), strict=True))
+            sent = dict(zip(some, self.client.scatter(parcels, hash=False), strict=True))
+            ours.update(sent)
+            held.update(sent)
+        return [ours[index] for index in wanted]
 
     def stream(
         self, shards: Iterator[Shard], job: Callable[..., R], *arguments: object
