@@ -6,6 +6,7 @@ import pytest
 import genohmm as gh
 from examples import TOPOLOGIES, observe, random_hsmm, random_model
 from genohmm.model import blocks
+from genohmm.model.data import Coded
 
 LENGTHS = [5, 700, 9000, 1, 1000, 4001]
 
@@ -61,6 +62,34 @@ def test_blocks_stay_small_across_a_long_gap(gap):
     np.testing.assert_allclose(posterior, model.posterior(x, method="log"), rtol=1e-8)
     total = sum(window.log_likelihood() for window in found)
     assert total == pytest.approx(model.log_likelihood(x), rel=1e-12)
+
+
+def test_coded_densities_are_relayed_across_a_long_gap():
+    model = gh.HMM([0.4, 0.6], [[1 - 1e-7, 1e-7], [1e-5, 1 - 1e-5]], gh.Precomputed())
+    random = np.random.default_rng(1)
+    table, codes = np.vstack([[0, 0], random.normal(size=(9, 2))]), random.integers(10, size=12_000)
+    codes[1500:9700] = 0
+    found = joined(list(model.posterior_blocks(Coded(codes, table))), [len(codes)])
+    np.testing.assert_allclose(found, model.posterior(table[codes]), rtol=0, atol=1e-10)
+
+
+@pytest.mark.parametrize("step", [1e-9, 1e-20, 1e-90])
+def test_a_rare_step_within_a_long_gap_may_be_anywhere_in_it(step):
+    model = gh.HMM([0.5, 0.5], [[1 - step, step], [step, 1 - step]], gh.Precomputed())
+    densities = np.zeros((12_000, 2))
+    densities[0, 1], densities[4600, 0], densities[-1, 0] = -np.inf, -30, -np.inf
+    found = joined(list(model.posterior_blocks(densities)), [len(densities)])
+    np.testing.assert_allclose(found[:4601, 1], np.arange(4601) / 4600, rtol=0, atol=1e-9)
+
+
+def test_an_impossible_position_within_a_long_gap_is_named():
+    model = gh.HMM([0.5, 0.5], [[1 - 1e-9, 1e-9], [1e-9, 1 - 1e-9]], gh.Precomputed())
+    densities = np.zeros((12_000, 2))
+    densities[8400] = -np.inf
+    data = model.prepare(densities)
+    whole = blocks.Window(model, data, 0, 0, slice(0, 12_000))
+    with pytest.raises(gh.ImpossibleDataError, match="position 8400 "):
+        list(blocks._relayed(whole, whole.block, 1500))
 
 
 def test_semi_markov_and_viterbi_blocks_are_whole_sequences():

@@ -161,7 +161,10 @@ def _relayed(whole: Window, block: slice, size: int) -> Iterator[Window]:
     def piece(index: int, model: Model, *future: Array) -> Window:
         first, stop = spans[index]
         own = whole.data.stretch(first, stop)
-        densities = own.rows if isinstance(emission, Precomputed) else emission.log_densities(own)
+        if isinstance(emission, Precomputed):
+            densities = own.rows if own.codes is None else own.rows[own.codes]
+        else:
+            densities = emission.log_densities(own)
         data = model.prepare(np.vstack([densities, *future]))
         start = whole.start + edges[index] - edges[0]
         inner = slice(edges[index] - first, edges[index + 1] - first)
@@ -169,9 +172,7 @@ def _relayed(whole: Window, block: slice, size: int) -> Iterator[Window]:
 
     futures: list[list[Array]] = [[] for _ in spans]
     for index in cache.paged(range(len(spans) - 1, 0, -1)):
-        likelihoods = (
-            piece(index, _from_anywhere(plain), *futures[index]).solve(posterior_rows)[0].copy()
-        )
+        (likelihoods,) = piece(index, plain, *futures[index]).solve(_first_likelihoods)
         with np.errstate(divide="ignore"):
             futures[index - 1].append(np.log(likelihoods))
     for index, future in enumerate(futures):
@@ -179,6 +180,22 @@ def _relayed(whole: Window, block: slice, size: int) -> Iterator[Window]:
         if future:
             following = piece(index, plain).solve(posterior_rows)[-1] @ plain.transitions
             plain = plain.replace(start=following)
+
+
+def _first_likelihoods(model: Model, data: Data) -> Array:
+    """One row: those of some log-densities, by the first state, up to a factor.
+
+    They come from a forward pass over the reversed chain, since a backward one gives small values
+    only to an absolute tolerance, and the past may favour just those states.
+    """
+    inflow = model.transitions.sum(axis=0)
+    reverse = _from_anywhere(model).replace(transitions=(model.transitions / inflow).T)
+    try:
+        posterior = posterior_rows(reverse, reverse.prepare(data.rows[::-1] + np.log(inflow)))
+    except ImpossibleDataError as error:
+        raise error.moved(error.sequence, data.positions - 1 - error.position) from None
+    likelihoods: Array = posterior[-1:] / inflow
+    return likelihoods
 
 
 def _from_anywhere(model: Model) -> Model:
