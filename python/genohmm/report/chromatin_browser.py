@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from genohmm import cache
 from genohmm.io.browser import BrowserTrack
 from genohmm.methods.chromatin.segmentation import Segmentation
 from genohmm.report.chromatin_figures import state_colours
@@ -11,10 +12,9 @@ from genohmm.report.folder import OutputFolder
 def write_browser_files(result: Segmentation, folder: OutputFolder) -> None:
     """Write CELL_K_dense.bed and CELL_K_expanded.bed for each cell type."""
     colours = [tuple(bytes.fromhex(colour[1:])) for colour in state_colours(result)]
-    segments = result.table().with_columns(pl.col("state").to_physical())
-    for cell in result.data.cells:
+    for cell in cache.paged(result.data.cells):
         name = f"{cell}_{result.model.n_states}"
-        own = segments.filter(cell=cell)
+        own = result.table(cell).with_columns(pl.col("state").to_physical())
         track = BrowserTrack(own, result.names, colours, name, f"Chromatin states of {cell}")
         track.write_dense(folder.path(f"{name}_dense.bed"))
         track.write_expanded(folder.path(f"{name}_expanded.bed"))

@@ -7,14 +7,12 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import StrMethodFormatter
 
-from genohmm import cache
 from genohmm.io.chromhmm_model import mark_probabilities
 from genohmm.methods.chromatin.segmentation import Segmentation, Segments
 from genohmm.report.heat_map import draw_heat_map, label_cells
 from genohmm.report.model_figures import plot_transitions, state_rows
 from genohmm.report.style import INK, MUTED, WIDTH, styled
 
-_MOST_LENGTHS = 4_000_000  # past so many segments, percentiles come from an even sample
 _STRETCH_BINS = 500
 _STRETCH_CELLS = 8
 _MAX_LEGEND_STATES = 36
@@ -66,12 +64,7 @@ def coverage_figure(result: Segmentation) -> Figure:
 @styled
 def length_figure(result: Segmentation) -> Figure:
     """The 5th, 25th, 50th, 75th and 95th percentile of each state's segment lengths."""
-    step = 1 + sum(len(part.states) for part in result.chromosomes) // _MOST_LENGTHS
-    sample = [
-        np.stack([np.diff(part.borders)[::step], part.states[::step]])
-        for part in cache.paged(result.chromosomes)
-    ]
-    bases, states = np.hstack(sample)
+    states, bases = result.sampled_lengths()
     lengths = bases / 1000
     figure = state_rows(result.model)
     axes = figure.subplots()

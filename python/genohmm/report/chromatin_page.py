@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from genohmm import cache
 from genohmm.io.chromhmm_model import mark_probabilities
 from genohmm.io.chromosomes import some
 from genohmm.methods.chromatin.learning import LearnedStates
@@ -43,16 +44,6 @@ def write_report(result: Segmentation, folder: OutputFolder, first: Sequence[Sec
 
 def state_table(result: Segmentation) -> pl.DataFrame:
     """A row for each state: its marks, its extent and how sure its calls are."""
-    length = pl.col("end") - pl.col("start")
-    extents = (
-        result.table()
-        .group_by(pl.col("state").cast(pl.String).alias("State"))
-        .agg(
-            pl.len().alias("Segments"),
-            length.median().cast(pl.Int64).alias("Median length (bp)"),
-            ((length * pl.col("probability")).sum() / length.sum()).alias("Mean posterior"),
-        )
-    )
     states = {
         "colour": figures.state_colours(result),
         "State": result.names,
@@ -61,7 +52,31 @@ def state_table(result: Segmentation) -> pl.DataFrame:
     }
     if isinstance(result, LearnedStates) and result.recurrence is not None:
         states["Recurrence"] = result.recurrence
-    return pl.DataFrame(states).join(extents, on="State", how="left", maintain_order="left")
+    return pl.DataFrame(states).join(
+        _extents(result), on="State", how="left", maintain_order="left"
+    )
+
+
+def _extents(result: Segmentation) -> pl.DataFrame:
+    """Of the states that occur. A table of all segments would outgrow everything else."""
+    count = result.model.n_states
+    totals = np.zeros((3, count))
+    for part in cache.paged(result.chromosomes):
+        lengths = np.diff(part.borders)
+        weights = None, lengths, lengths * part.probability
+        totals += [np.bincount(part.states, each, count) for each in weights]
+    segments, bases, probability = totals
+    states, lengths = result.sampled_lengths()
+    medians = pl.DataFrame({"state": states, "length": lengths}).group_by("state").median()
+    median_of, seen = dict(medians.cast(pl.Int64).rows()), np.flatnonzero(segments).tolist()
+    return pl.DataFrame(
+        {
+            "State": [result.names[state] for state in seen],
+            "Segments": segments[seen].astype(np.int64),
+            "Median length (bp)": [median_of.get(state) for state in seen],
+            "Mean posterior": probability[seen] / bases[seen],
+        }
+    )
 
 
 def _typical_marks(result: Segmentation, state: int) -> str:

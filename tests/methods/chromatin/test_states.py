@@ -11,10 +11,13 @@ import genohmm as gh
 from binary_files import TINY_BINARY, TINY_MODEL, binary_text, save
 from genohmm.cli.main import main
 from genohmm.demo.chromatin import MARKS, true_model
+from genohmm.demo.inputs import Simulation
+from genohmm.demo.inputs.chromatin import write_binary
 from genohmm.errors import InputWarning
 from genohmm.io.binary import read_binary
 from genohmm.io.chromhmm_model import read_chromatin_model
 from genohmm.methods import chromatin
+from genohmm.report.chromatin_page import state_table
 
 
 def run(*words):
@@ -218,3 +221,13 @@ def test_a_learned_model_can_meet_what_it_never_saw(tiny, tmp_path):
         model = chromatin.learn(save(tmp_path, "x", text), states=2).model
     new = binary_text("C", "1", "ABX", [[1, 1, 0], [1, 1, 1], [0, 1, 0], [0, 0, 0]])
     assert chromatin.segment(model, save(tmp_path, "y", new)).table()["end"].to_list() == [400, 800]
+
+
+def test_the_reports_extents_are_those_of_the_segments(tmp_path):
+    write_binary(Simulation(tmp_path.joinpath, 400_000))
+    result = chromatin.learn(tmp_path, states=3, starts=1)
+    length = pl.col("end") - pl.col("start")
+    mean = (length * pl.col("probability")).sum() / length.sum()
+    by_state = result.table().group_by("state")
+    expected = by_state.agg(pl.len(), length.median(), mean=mean).sort("state").drop("state")
+    np.testing.assert_allclose(state_table(result)[:, -3:].to_numpy(), expected.to_numpy(), 1e-6)

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 # Enough to fill every thread from small contigs, and few enough to bound the memory.
 _BINS_AT_ONCE = 4_000_000
+_MOST_LENGTHS = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -77,8 +78,18 @@ class Segmentation(Result):
             bases += np.bincount(part.states, np.diff(part.borders), len(bases))
         return np.asarray(bases / bases.sum())
 
-    def table(self) -> "pl.DataFrame":
-        """`cell`, `chrom`, `start`, `end`, `state` and `probability` of every segment."""
+    def sampled_lengths(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """The states and lengths of all segments or, past some millions, of an even sample."""
+        step = 1 + sum(len(part.states) for part in self.chromosomes) // _MOST_LENGTHS
+        sample = [
+            np.stack([part.states[::step], np.diff(part.borders)[::step]])
+            for part in cache.paged(self.chromosomes)
+        ]
+        states, lengths = np.hstack(sample)
+        return states, lengths
+
+    def table(self, cell: str | None = None) -> "pl.DataFrame":
+        """Each segment's `cell`, `chrom`, `start`, `end`, `state` and `probability`."""
         import polars as pl
 
         names = pl.Series(self.names, dtype=pl.Enum(self.names))
@@ -91,7 +102,7 @@ class Segmentation(Result):
                 state=names.gather(part.states),
                 probability=pl.Series(part.probability),
             )
-            for part in self.chromosomes
+            for part in (self.chromosomes if cell is None else self.of_cell(cell))
         )
 
 
