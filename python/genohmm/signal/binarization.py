@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from genohmm._core import reads
 from genohmm.errors import InputError
 from genohmm.model.checks import number
+from genohmm.model.data import MAX_COUNT
 
 Bins = Mapping[str, NDArray[Any]]
 """A value for each bin, by chromosome."""
@@ -59,4 +60,6 @@ def call_peaks(counts: Bins) -> dict[str, NDArray[np.uint8]]:
 
 
 def _floats(bins: NDArray[Any]) -> NDArray[np.float32]:
+    if bins.dtype != np.int32 and (most := np.fmax.reduce(bins, initial=0)) > MAX_COUNT:
+        raise InputError(f"a bin's count is {most:g}, but the limit is {MAX_COUNT:,}")
     return np.ascontiguousarray(bins, np.float32)
