@@ -16,6 +16,7 @@ lint: .venv/installed .venv/group-test .venv/group-lint
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/mypy --platform win32
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/python .ci/check_stubs.py
 	cargo fmt --check

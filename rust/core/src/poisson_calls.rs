@@ -9,6 +9,8 @@ use crate::parallel::{Cancel, Cancelled, map_tasks};
 pub const MISSING: u8 = 2;
 /// Counts below this find their limit without hashing.
 const COMMON_COUNTS: usize = 256;
+/// Greater counts are judged as this one: near 2^64, the gamma function's series never ends.
+const LARGEST_COUNT: u64 = 1 << 31;
 
 pub struct Rule {
     /// A count is called when the chance of a greater one is below this.
@@ -72,7 +74,7 @@ impl Limits<'_> {
         if count.is_nan() {
             return MISSING;
         }
-        let whole = count as u64;
+        let whole = (count as u64).min(LARGEST_COUNT);
         let work_out = || self.rule.greatest_mean(whole);
         let limit = match self.common.get_mut(whole as usize) {
             Some(limit) => limit.get_or_insert_with(work_out),

@@ -1,6 +1,5 @@
 """Where in the genome each state lies: in which features, and how far from which sites."""
 
-import os
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -16,12 +15,10 @@ from genohmm.io.annotation import Annotation, read_annotation
 from genohmm.io.chromosomes import shared_chromosomes
 from genohmm.io.frames import takes_tables
 from genohmm.io.intervals import STRAND, read_bed
-from genohmm.io.listed import Listed, listed
+from genohmm.io.listed import File, Listed, listed
 from genohmm.io.segmentation import natural_order, read_segments
 from genohmm.metrics.enrichment import Anchors, Features, StateMap, fold_enrichment
 from genohmm.signal.landmarks import around, gene_ends, gene_starts, window_name
-
-PathLike = str | os.PathLike[str]
 
 _FLANK, _STEP = 2000, 200
 _MAX_STEPS = 10_000
@@ -52,9 +49,9 @@ class Enrichment(Result):
 
 @takes_tables
 def enrich(
-    segments: PathLike,
+    segments: File,
     *,
-    annotation: PathLike | None = None,
+    annotation: File | None = None,
     features: Listed = (),
     anchors: Listed = (),
     flank: int = _FLANK,
@@ -71,7 +68,7 @@ def enrich(
     found = read_segments(segments)
     state_map = StateMap(found.with_state_order(natural_order(found.states.names)))
 
-    def on_map(path: PathLike, intervals: pl.DataFrame) -> pl.DataFrame:
+    def on_map(path: File, intervals: pl.DataFrame) -> pl.DataFrame:
         names = intervals["chrom"].unique(maintain_order=True)
         shared_chromosomes(names, path, state_map.chromosomes, segments)
         return intervals
@@ -110,7 +107,7 @@ def _pooled(
     )
 
 
-def _files(paths: Sequence[PathLike]) -> list[Path]:
+def _files(paths: Sequence[File]) -> list[Path]:
     """With each folder replaced by its files."""
     listed = (sorted(p.glob("[!.]*")) if p.is_dir() else [p] for p in map(Path, paths))
     return [path for files in listed for path in files if not path.is_dir()]

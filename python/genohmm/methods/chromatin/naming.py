@@ -1,6 +1,5 @@
 """Names and colours for a model's states, by rule or from a user's table."""
 
-import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,13 +12,12 @@ from genohmm.errors import InputError
 from genohmm.io.chromhmm_model import Emissions, read_chromatin_model, state_names
 from genohmm.io.chromosomes import some
 from genohmm.io.frames import takes_tables
+from genohmm.io.listed import File
 from genohmm.io.state_notes import state_number
 from genohmm.io.state_table import numbered, read_state_table
 from genohmm.methods.chromatin.enrichment import Enrichment, enrich
 from genohmm.methods.chromatin.vocabulary import TERMS, Place, judge
 from genohmm.model.base import Model
-
-PathLike = str | os.PathLike[str]
 
 # Each further state of one term is this much darker.
 _SHADE = 0.85
@@ -36,7 +34,7 @@ class NamedStates(Result):
 
 @takes_tables
 def name(
-    model: PathLike | Model, *, segments: PathLike | None = None, annotation: PathLike | None = None
+    model: File | Model, *, segments: File | None = None, annotation: File | None = None
 ) -> NamedStates:
     """Name each state by rule.
 
@@ -77,7 +75,7 @@ def by_rule(model: Model, places: Sequence[Place] | None = None) -> NamedStates:
     return with_names(model, table.with_columns(name=pl.Series(numbered(table["name"].to_list()))))
 
 
-def by_table(model: Model, path: PathLike) -> NamedStates:
+def by_table(model: Model, path: File) -> NamedStates:
     """The names in an edited states.tsv. Where it gives no colour, the rules do."""
     table = read_state_table(path, model.n_states)
     colours = table["colour"].fill_null(by_rule(model).states["colour"])

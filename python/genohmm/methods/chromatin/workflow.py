@@ -1,6 +1,5 @@
 """From a sample sheet and genes to named states, with a measure of doubt."""
 
-import os
 import warnings
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,6 +16,7 @@ from genohmm.io.chromhmm_model import read_chromatin_model
 from genohmm.io.chromosomes import MAX_POSITION, shared_chromosomes
 from genohmm.io.frames import takes_tables
 from genohmm.io.kept_reads import KeptReads
+from genohmm.io.listed import File
 from genohmm.io.sample_sheet import Library, read_sample_sheet, spelled_alike
 from genohmm.methods.chromatin import doubt, naming
 from genohmm.methods.chromatin.anchoring import read_known
@@ -33,8 +33,6 @@ from genohmm.model.base import Model
 from genohmm.model.checks import Floats, whole_number
 from genohmm.model.emissions.exposed import ExposedCounts
 from genohmm.progress import Progress, silent
-
-PathLike = str | os.PathLike[str]
 
 KEPT = "kept"
 MODEL = "model.json"
@@ -82,18 +80,18 @@ class ChromatinRun(Result):
 
 @takes_tables
 def run(
-    sample_sheet: PathLike,
+    sample_sheet: File,
     *,
-    annotation: PathLike | None = None,
+    annotation: File | None = None,
     states: int | Literal["auto"] = "auto",
     emission: Literal["binary", "counts"] = "binary",
     durations: bool = False,
-    names: PathLike | None = None,
-    model: PathLike | None = None,
-    known: PathLike | None = None,
+    names: File | None = None,
+    model: File | None = None,
+    known: File | None = None,
     draws: int = 100,
     bin_size: int | None = None,
-    folder: PathLike | None = None,
+    folder: File | None = None,
     seed: int = 1,
     progress: Progress = silent,
     **options: Any,
@@ -180,7 +178,7 @@ def run(
     )
 
 
-def genes_on(genes: Annotation, path: PathLike, data: BinaryMarks) -> Annotation:
+def genes_on(genes: Annotation, path: File, data: BinaryMarks) -> Annotation:
     """Those on the chromosomes that have reads, if they are of the same assembly."""
     chroms = dict.fromkeys(part.chrom for part in data.chromosomes)
     named = genes.genes["chrom"].unique(maintain_order=True)
@@ -189,13 +187,11 @@ def genes_on(genes: Annotation, path: PathLike, data: BinaryMarks) -> Annotation
     return genes.on_genome(path, {c: data.sizes.get(c, MAX_POSITION) for c in shared}, "the reads")
 
 
-def _absolute(path: PathLike | None) -> Path | None:
+def _absolute(path: File | None) -> Path | None:
     return Path(path).absolute() if path else None
 
 
-def _given_model(
-    model: PathLike | None, names: PathLike | None, folder: PathLike | None
-) -> Model | None:
+def _given_model(model: File | None, names: File | None, folder: File | None) -> Model | None:
     """Edited names fit only the model that they were written for, so none is learned for them."""
     if names and not model:
         places = [Path(place) / MODEL for place in (Path(names).parent, folder) if place]

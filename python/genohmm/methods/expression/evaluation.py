@@ -10,6 +10,7 @@ import polars as pl
 from genohmm.display import Result
 from genohmm.errors import InputError
 from genohmm.io.frames import takes_tables
+from genohmm.io.listed import File
 from genohmm.methods.expression.caller import Decoder, Method
 from genohmm.methods.expression.fitting import Recipe, fit_caller
 from genohmm.methods.expression.prediction import decode_blocks
@@ -18,7 +19,6 @@ from genohmm.methods.expression.sites import Signal
 from genohmm.methods.expression.sources import (
     Labels,
     Normalisation,
-    PathLike,
     allowed_spans,
     read_labels,
     read_spans,
@@ -54,13 +54,13 @@ class Evaluation(Result):
 
 @takes_tables
 def evaluate(
-    signal: PathLike,
-    annotation: PathLike,
+    signal: File,
+    annotation: File,
     *,
     folds: int = 6,
     by: Folding = "block",
-    test_regions: PathLike | None = None,
-    compare: PathLike | None = None,
+    test_regions: File | None = None,
+    compare: File | None = None,
     method: Method = "default",
     order: int | None = None,
     shadow_updates: int = 20,
@@ -130,7 +130,7 @@ def _block_folds(exons: Spans, within: Spans, measured: Spans, folds: int) -> li
 
 
 def _gene_folds(
-    path: PathLike, labels: Labels, within: Spans, measured: Spans, folds: int, seed: int
+    path: File, labels: Labels, within: Spans, measured: Spans, folds: int, seed: int
 ) -> tuple[Spans, list[Spans]]:
     """As in the paper, nothing outside the genes is used. Genes that overlap stay together."""
     if labels.genes is None:

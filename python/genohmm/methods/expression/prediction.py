@@ -13,11 +13,11 @@ from genohmm.display import Result
 from genohmm.errors import InputError
 from genohmm.io.bigwig import Intervals
 from genohmm.io.frames import takes_tables
+from genohmm.io.listed import File
 from genohmm.methods.expression.axis import STRIDE
 from genohmm.methods.expression.caller import Caller, Decoded, Decoder
 from genohmm.methods.expression.reading import ReadingOptions
 from genohmm.methods.expression.sites import Block, Signal
-from genohmm.methods.expression.sources import PathLike
 from genohmm.model.base import Model
 from genohmm.model.storage import load
 from genohmm.progress import Progress, silent
@@ -76,8 +76,8 @@ class Prediction(Result):
 
 @takes_tables
 def predict(
-    model: PathLike | Model,
-    signal: PathLike,
+    model: File | Model,
+    signal: File,
     *,
     progress: Progress = silent,
     **options: Any,
@@ -93,7 +93,7 @@ def predict(
     return call_segments(caller, opened, within, progress)
 
 
-def _load(path: PathLike) -> Caller:
+def _load(path: File) -> Caller:
     model = load(path)
     try:
         return Caller.of(model)

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from genohmm.io.listed import Listed, listed
+from genohmm.io.listed import File, Listed, listed
 from genohmm.methods.expression.coverage import Library
 from genohmm.methods.expression.sites import Signal
-from genohmm.methods.expression.sources import Normalisation, PathLike, allowed_spans, open_signal
+from genohmm.methods.expression.sources import Normalisation, allowed_spans, open_signal
 from genohmm.signal.spans import Spans
 
 
@@ -14,16 +14,16 @@ from genohmm.signal.spans import Spans
 class ReadingOptions:
     """Keyword arguments of `train`, `predict` and `evaluate`, as the commands' options."""
 
-    regions: PathLike | None = None
-    exclude: PathLike | None = None
-    minus: PathLike | None = None
+    regions: File | None = None
+    exclude: File | None = None
+    minus: File | None = None
     library: Library = "unstranded"
     columns: Listed | None = None
     mismatch: Listed | None = None
     probe_length: int | None = None
 
     def open(
-        self, path: PathLike, normalise: Normalisation, usual_columns: Sequence[str] = ()
+        self, path: File, normalise: Normalisation, usual_columns: Sequence[str] = ()
     ) -> tuple[Signal, Spans]:
         """The signal, and the part of it to use."""
         columns, mismatch = (listed(own) if own else None for own in (self.columns, self.mismatch))

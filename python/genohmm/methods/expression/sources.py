@@ -1,6 +1,5 @@
 """Opens a signal of any kind, and the files that say where to look at it."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeAlias, get_args
@@ -10,13 +9,13 @@ import numpy as np
 from genohmm.errors import InputError
 from genohmm.io.bigwig import is_bigwig
 from genohmm.io.chromosomes import shared_chromosomes
+from genohmm.io.listed import File
 from genohmm.io.reads import declared_lengths
 from genohmm.methods.expression.coverage import Library, read_coverage, track_coverage
 from genohmm.methods.expression.sites import Signal
 from genohmm.model.checks import one_of
 from genohmm.signal.spans import Spans
 
-PathLike: TypeAlias = str | os.PathLike[str]
 Normalisation: TypeAlias = Literal["none", "quantile", "sequence"]
 
 
@@ -30,8 +29,8 @@ class Labels(NamedTuple):
 
 
 def open_signal(
-    path: PathLike,
-    minus: PathLike | None,
+    path: File,
+    minus: File | None,
     library: Library,
     columns: Sequence[str] | None,
     mismatch: Sequence[str] | None,
@@ -74,7 +73,7 @@ def _kind(path: Path, columns: Sequence[str] | None) -> str:
     return "probes" if is_probe_table(path, may_have_ends=bool(columns)) else "a coverage track"
 
 
-def allowed_spans(signal: Signal, regions: PathLike | None, exclude: PathLike | None) -> Spans:
+def allowed_spans(signal: Signal, regions: File | None, exclude: File | None) -> Spans:
     """The `regions`, or everything, less what is in `exclude`."""
     allowed = signal.axis.whole()
     if regions is not None:
@@ -88,7 +87,7 @@ def allowed_spans(signal: Signal, regions: PathLike | None, exclude: PathLike | 
     return allowed
 
 
-def read_spans(path: PathLike, signal: Signal, *, by_strand: bool = False) -> Spans:
+def read_spans(path: File, signal: Signal, *, by_strand: bool = False) -> Spans:
     """A BED file's intervals, cut to the signal's chromosomes."""
     from genohmm.io.intervals import STRAND, read_bed
 
@@ -98,7 +97,7 @@ def read_spans(path: PathLike, signal: Signal, *, by_strand: bool = False) -> Sp
     return signal.axis.place(intervals) & signal.axis.whole()
 
 
-def read_labels(path: PathLike, signal: Signal, within: Spans) -> Labels:
+def read_labels(path: File, signal: Signal, within: Spans) -> Labels:
     """Refuses an annotation that has no exon where the signal was measured."""
     from genohmm.io.annotation import read_annotation
 
@@ -114,7 +113,7 @@ def read_labels(path: PathLike, signal: Signal, within: Spans) -> Labels:
     return Labels(exons, axis.place(annotation.transcripts), axis.place(spliced))
 
 
-def _apart(path: PathLike, thing: str, spans: Spans, signal: Signal, data: Spans) -> InputError:
+def _apart(path: File, thing: str, spans: Spans, signal: Signal, data: Spans) -> InputError:
     return InputError.at(
         path,
         f"no {thing} overlaps the data of {signal.path}: the {thing}s span "

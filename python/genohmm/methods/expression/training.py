@@ -10,6 +10,7 @@ import polars as pl
 from genohmm.display import Result
 from genohmm.fit.em import Fit
 from genohmm.io.frames import takes_tables
+from genohmm.io.listed import File
 from genohmm.methods.expression.caller import Caller, Method
 from genohmm.methods.expression.fitting import Recipe, fit_caller
 from genohmm.methods.expression.prediction import Prediction, call_segments
@@ -17,7 +18,6 @@ from genohmm.methods.expression.probes import ProbeSignal
 from genohmm.methods.expression.reading import ReadingOptions
 from genohmm.methods.expression.sources import (
     Normalisation,
-    PathLike,
     read_labels,
 )
 from genohmm.model.base import Model
@@ -46,8 +46,8 @@ class Training(Result):
 
 @takes_tables
 def train(
-    signal: PathLike,
-    annotation: PathLike,
+    signal: File,
+    annotation: File,
     *,
     method: Method = "default",
     order: int | None = None,

@@ -8,13 +8,14 @@ import numpy as np
 from genohmm.errors import InputError
 from genohmm.fit.constraints import Constraints
 from genohmm.fit.em import fit_em
+from genohmm.io.listed import File
 from genohmm.methods.nucleosome.chains import paper_chain
 from genohmm.methods.nucleosome.dyads import Called, Fitted
 from genohmm.methods.nucleosome.maps import COVERED, FREE
 from genohmm.methods.nucleosome.occupancy import Occupancy
 from genohmm.methods.nucleosome.probe_model import ProbeModel, summarise
 from genohmm.methods.nucleosome.signals import Ratios
-from genohmm.methods.nucleosome.stretches import PROBE_STEP, FilePath
+from genohmm.methods.nucleosome.stretches import PROBE_STEP
 from genohmm.model.checks import Floats
 from genohmm.model.hsmm import HSMM
 from genohmm.progress import Progress
@@ -42,7 +43,7 @@ class Grid(NamedTuple):
     has_data: np.ndarray  # false in gaps
 
 
-def grids_of(path: FilePath, ratios: Ratios) -> dict[str, Grid]:
+def grids_of(path: File, ratios: Ratios) -> dict[str, Grid]:
     """Denser arrays are averaged to the paper's spacing, since their probes overlap heavily."""
     step = max(usual_spacing(ratios.table), PROBE_STEP)
     if step > _WIDEST_STEP:
@@ -71,7 +72,7 @@ def grids_of(path: FilePath, ratios: Ratios) -> dict[str, Grid]:
     return grids
 
 
-def fit_probes(path: FilePath, grids: list[Grid], seed: int, progress: Progress) -> Fitted:
+def fit_probes(path: File, grids: list[Grid], seed: int, progress: Progress) -> Fitted:
     """The probe model and the durations, by EM on a sample of the probes."""
     parts = [g.summaries[a:b] for g in grids for a, b in zip(*true_runs(g.has_data), strict=True)]
     sample = windows_of(parts, _FITTED_PROBES, seed)

@@ -9,14 +9,13 @@ import polars as pl
 from genohmm.display import Result
 from genohmm.errors import InputError
 from genohmm.io.frames import takes_tables
-from genohmm.io.listed import Listed, listed
+from genohmm.io.listed import File, Listed, listed
 from genohmm.io.reads import Counting
 from genohmm.methods.nucleosome import arrays, mnase
 from genohmm.methods.nucleosome.chains import DYAD_STEP
 from genohmm.methods.nucleosome.dyads import Called
 from genohmm.methods.nucleosome.occupancy import HALF, STATES, Occupancy, bed_scores, on_chromosome
 from genohmm.methods.nucleosome.signals import Kind, Midpoints, read_signal
-from genohmm.methods.nucleosome.stretches import FilePath
 from genohmm.model.emissions.external import Precomputed
 from genohmm.model.hsmm import HSMM
 from genohmm.progress import Progress, silent
@@ -46,11 +45,11 @@ class Calls(Result):
 
 @takes_tables
 def call(
-    signal: FilePath,
+    signal: File,
     *,
     kind: Kind = "auto",
     columns: Listed = (),
-    sizes: FilePath | None = None,
+    sizes: File | None = None,
     fragment_lengths: tuple[int, int] = FRAGMENT_LENGTHS,
     min_mapq: int = 0,
     seed: int = 1,

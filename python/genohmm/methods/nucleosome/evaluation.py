@@ -14,7 +14,7 @@ from genohmm.display import Result
 from genohmm.errors import InputError
 from genohmm.io.chromosomes import shared_chromosomes, some
 from genohmm.io.frames import takes_tables
-from genohmm.io.listed import Listed, listed
+from genohmm.io.listed import File, Listed, listed
 from genohmm.methods.nucleosome.maps import COVERED, FREE, MAX_GAP, UNKNOWN
 from genohmm.methods.nucleosome.occupancy import Occupancy, segments_of
 from genohmm.methods.nucleosome.paper import (
@@ -25,7 +25,7 @@ from genohmm.methods.nucleosome.paper import (
     without_chain,
 )
 from genohmm.methods.nucleosome.prediction import DRAWS, apply
-from genohmm.methods.nucleosome.stretches import PROBE, PROBE_STEP, FilePath, SignalTrack, Stretch
+from genohmm.methods.nucleosome.stretches import PROBE, PROBE_STEP, SignalTrack, Stretch
 from genohmm.methods.nucleosome.training import Method, Trained, Trainer, read_mapped_genome
 from genohmm.metrics.classification import Roc, confusion, roc_curve
 from genohmm.metrics.validation import cross_validate
@@ -150,8 +150,8 @@ class Evaluation(Result):
 
 @takes_tables
 def evaluate(
-    genome: FilePath,
-    map: FilePath,
+    genome: File,
+    map: File,
     *,
     depleted: bool = False,
     method: Method = "default",
@@ -239,7 +239,7 @@ def evaluate(
     return Evaluation(*final, {own.chrom: len(own) for own in tested}, probes, labels, scores)
 
 
-def _probe_means(path: FilePath, chromosomes: Sequence[Stretch], genome: object) -> Floats:
+def _probe_means(path: File, chromosomes: Sequence[Stretch], genome: object) -> Floats:
     track = SignalTrack(path)
     shared_chromosomes([own.chrom for own in chromosomes], genome, track.sizes, path)
     means = []

@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 from genohmm.errors import InputError, InputWarning
 from genohmm.io.chromosomes import some
 from genohmm.io.intervals import NAME, on_genome, read_bed
+from genohmm.io.listed import File
 from genohmm.io.sequences import MISSING
 from genohmm.methods.nucleosome.occupancy import HALF, STATES
-from genohmm.methods.nucleosome.stretches import PROBE, PROBE_STEP, FilePath, Stretch
+from genohmm.methods.nucleosome.stretches import PROBE, PROBE_STEP, Stretch
 from genohmm.ranges import Positions
 from genohmm.signal.regions import equal_runs
 from genohmm.signal.sampling import evenly_taken
@@ -42,7 +43,7 @@ class ChromosomeMap:
 class NucleosomeMap:
     """What is known of the chromosomes that a BED file names."""
 
-    path: FilePath
+    path: File
     chromosomes: dict[str, ChromosomeMap]
 
     def labels(self, stretch: Stretch, positions: Positions) -> NDArray[np.int8]:
@@ -90,7 +91,7 @@ class NucleosomeMap:
 
 
 def read_map(
-    path: FilePath, sizes: Mapping[str, int], genome: object, *, depleted: bool, max_gap: int
+    path: File, sizes: Mapping[str, int], genome: object, *, depleted: bool, max_gap: int
 ) -> NucleosomeMap:
     """Between nucleosomes more than `max_gap` apart nothing is known, and neither is it on a
     chromosome without a row."""

@@ -14,14 +14,13 @@ from genohmm.errors import InputError
 from genohmm.fit.gibbs import Chain
 from genohmm.io.chromosomes import some
 from genohmm.io.frames import takes_tables
-from genohmm.io.listed import Listed, listed
+from genohmm.io.listed import File, Listed, listed
 from genohmm.io.sequences import read_records
 from genohmm.methods.nucleosome.occupancy import Occupancy, segments_of
 from genohmm.methods.nucleosome.paper import WordRegression, predict_by_gibbs
 from genohmm.methods.nucleosome.stretches import (
     PROBE,
     Covariate,
-    FilePath,
     SignalTrack,
     Stretch,
     chromosomes_of,
@@ -70,8 +69,8 @@ class Prediction(Result):
 
 @takes_tables
 def predict(
-    model: FilePath | Model,
-    genome: FilePath,
+    model: File | Model,
+    genome: File,
     *,
     covariates: Listed = (),
     draws: int = DRAWS,
@@ -129,7 +128,7 @@ def apply(
     return [occupancy for occupancy, _ in results], sum(score for _, score in results), None
 
 
-def _opened(source: FilePath | Model) -> tuple[HSMM, Predictor]:
+def _opened(source: File | Model) -> tuple[HSMM, Predictor]:
     model, name = (source, "the model") if isinstance(source, Model) else (load(source), source)
     if not isinstance(model, HSMM) or METADATA_KEY not in model.metadata:
         raise InputError.at(name, "this model does not come from `genohmm nucleosome train`")

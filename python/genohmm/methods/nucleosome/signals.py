@@ -11,6 +11,7 @@ from genohmm.errors import InputError
 from genohmm.io.bigwig import is_bigwig
 from genohmm.io.chromosomes import check_same_lengths
 from genohmm.io.intervals import INTERVAL, on_genome, read_sizes
+from genohmm.io.listed import File
 from genohmm.io.probes import array_names, read_probes
 from genohmm.io.reads import Counting, Tally, count_reads, genome_of
 from genohmm.io.tables import Column, read_table
@@ -19,7 +20,6 @@ from genohmm.io.tracks import read_track
 from genohmm.io.wiggle import is_wiggle
 from genohmm.methods.nucleosome.chains import DYAD_STEP
 from genohmm.methods.nucleosome.occupancy import HALF
-from genohmm.methods.nucleosome.stretches import FilePath
 from genohmm.model.checks import Floats, one_of
 from genohmm.ranges import Positions
 from genohmm.signal.spans import running_sum
@@ -49,10 +49,10 @@ class Ratios:
 
 
 def read_signal(
-    path: FilePath,
+    path: File,
     kind: Kind,
     columns: list[str] | None,
-    sizes: FilePath | None,
+    sizes: File | None,
     counting: Counting,
 ) -> Midpoints | Ratios:
     """`counting` applies to reads. Without `sizes`, text ends a nucleosome after its last value."""
@@ -90,7 +90,7 @@ def read_signal(
     return _from_depth(path, depth.filter(pl.col("value") > 0), kind, lengths)
 
 
-def _counted(path: FilePath, sizes: FilePath | None, counting: Counting) -> Midpoints:
+def _counted(path: File, sizes: File | None, counting: Counting) -> Midpoints:
     genome = genome_of([path], sizes).select()
     (reads,) = count_reads([[path]], genome, counting)
     tally: Tally = reads.tallies[0]
@@ -98,7 +98,7 @@ def _counted(path: FilePath, sizes: FilePath | None, counting: Counting) -> Midp
     return Midpoints(dict(reads.counts), genome.sizes, facts)
 
 
-def _has_named_values(path: FilePath) -> bool:
+def _has_named_values(path: File) -> bool:
     if is_bigwig(path) or is_wiggle(TextFile(path)):
         return False
     try:
@@ -107,7 +107,7 @@ def _has_named_values(path: FilePath) -> bool:
         return False
 
 
-def _probe_table(path: FilePath, columns: list[str] | None) -> tuple[pl.DataFrame, Floats, bool]:
+def _probe_table(path: File, columns: list[str] | None) -> tuple[pl.DataFrame, Floats, bool]:
     """Intervals in order of their centres, their values, and whether the table gave their ends."""
     probes = read_probes(path, columns)
     given = {"pos": Column(int, ("pos", "position", "start", "chromStart"))}
@@ -125,9 +125,7 @@ def _probe_table(path: FilePath, columns: list[str] | None) -> tuple[pl.DataFram
     )
 
 
-def _from_depth(
-    path: FilePath, depth: pl.DataFrame, kind: Kind, sizes: dict[str, int]
-) -> Midpoints:
+def _from_depth(path: File, depth: pl.DataFrame, kind: Kind, sizes: dict[str, int]) -> Midpoints:
     """Coverage rises where fragments start and falls where they end, half a length off centre."""
     rows = {
         str(chrom): [own[name].to_numpy() for name in ("start", "end", "value")]

@@ -1,6 +1,5 @@
 """Parts of chromosomes, with the tracks that lie along them."""
 
-import os
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -10,6 +9,7 @@ import numpy as np
 
 from genohmm.errors import InputError, InputWarning
 from genohmm.io.chromosomes import check_same_lengths, shared_chromosomes, some
+from genohmm.io.listed import File
 from genohmm.io.sequences import MISSING, Record, Symbols
 from genohmm.io.tracks import read_track
 from genohmm.methods.nucleosome.occupancy import Singles
@@ -20,13 +20,11 @@ from genohmm.signal.spans import running_sum
 PROBE = 50  # bases
 PROBE_STEP = 20
 
-FilePath = str | os.PathLike[str]
-
 
 class SignalTrack:
     """A covariate, or another tool's prediction."""
 
-    def __init__(self, path: FilePath) -> None:
+    def __init__(self, path: File) -> None:
         track = read_track(path)
         self.path, self._is_exact = path, track.sizes_are_exact
         weights = (track.table["end"] - track.table["start"]).to_numpy()
@@ -109,7 +107,7 @@ class Stretch:
 
 
 def chromosomes_of(
-    records: Iterable[Record], covariates: Sequence[Covariate], genome: FilePath
+    records: Iterable[Record], covariates: Sequence[Covariate], genome: File
 ) -> Iterator[Stretch]:
     """Each of the `records` of `genome` that holds a probe and has every covariate."""
     names, short, found = [], [], False

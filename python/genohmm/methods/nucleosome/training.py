@@ -10,7 +10,7 @@ import numpy as np
 
 from genohmm.display import Result
 from genohmm.io.frames import takes_tables
-from genohmm.io.listed import Listed, listed
+from genohmm.io.listed import File, Listed, listed
 from genohmm.io.sequences import read_genome
 from genohmm.methods.nucleosome.combined import Combination, fit_combination
 from genohmm.methods.nucleosome.maps import MAX_GAP, UNKNOWN, NucleosomeMap, read_map
@@ -23,7 +23,6 @@ from genohmm.methods.nucleosome.paper import (
 )
 from genohmm.methods.nucleosome.stretches import (
     Covariate,
-    FilePath,
     SignalTrack,
     Stretch,
     chromosomes_of,
@@ -113,7 +112,7 @@ class Trainer:
 
 
 def read_mapped_genome(
-    genome: FilePath, map: FilePath, depleted: bool, covariates: Listed, max_gap: int
+    genome: File, map: File, depleted: bool, covariates: Listed, max_gap: int
 ) -> tuple[list[Stretch], NucleosomeMap]:
     """The chromosomes on which the map has a row, and the map."""
     max_gap = whole_number("the longest gap", max_gap, 1)
@@ -128,8 +127,8 @@ def read_mapped_genome(
 
 @takes_tables
 def train(
-    genome: FilePath,
-    map: FilePath,
+    genome: File,
+    map: File,
     *,
     depleted: bool = False,
     method: Method = "default",
