@@ -161,6 +161,18 @@ def test_words_across_the_pieces_of_a_cached_sequence(tiny_cache, monkeypatch, o
     np.testing.assert_array_equal(codes, emission.prepare(symbols, lengths).codes, strict=True)
 
 
+def test_a_wrong_value_in_the_cache_is_named_by_its_own_place(tiny_cache, monkeypatch):
+    monkeypatch.setattr(cache, "PIECE_BYTES", 50)
+    values = np.zeros(400, np.int8)
+    values[333] = -7
+    cached, markov = cache.keep(values), gh.Markov(np.full((1, 4, 4), 0.25))
+    with pytest.raises(gh.InputError, match="position 133 of sequence 1 holds -7"):
+        markov.prepare(cached, [200, 200])
+    for x, lengths in [(cached, [200, 200]), (np.split(cached, 2), None)]:
+        with pytest.raises(gh.InputError, match="position 133 of sequence 1 holds -7"):
+            gh.Poisson([1.0]).prepare(x, lengths)
+
+
 @pytest.mark.parametrize("header", [b">long\n", b""])
 def test_a_record_longer_than_a_piece_of_the_reader(tmp_path, header):
     lines = 140_000

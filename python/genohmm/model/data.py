@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
 
@@ -151,6 +152,7 @@ class Sequences(NamedTuple):
     parts: list[Array | Coded]
     lengths: NDArray[np.int64]
     is_list: bool
+    offset: int = 0  # where `parts` begin, if they are only a piece of the sequences
 
     @classmethod
     def of(cls, x: Any, lengths: ArrayLike | None = None, ndim: int = 1) -> Self:
@@ -183,7 +185,12 @@ class Sequences(NamedTuple):
         arrays = [p.rows[p.checked_codes()] if isinstance(p, Coded) else p for p in self.parts]
         return _join(arrays, shape)
 
+    def piece(self, values: Array | Coded, offset: int) -> Self:
+        """Some consecutive `values`, to be checked under their own positions."""
+        return self._replace(parts=[values], offset=offset)
+
     def place(self, position: int) -> str:
+        position += self.offset
         sequence = int(np.searchsorted(np.cumsum(self.lengths), position, side="right"))
         return f"position {position - self.lengths[:sequence].sum()} of sequence {sequence}"
 
@@ -211,7 +218,8 @@ class Sequences(NamedTuple):
         is_cached = any(cache.holds(p.codes if isinstance(p, Coded) else p) for p in self.parts)
         if len(coded) < len(self.parts):
             if is_cached and sum(getattr(p, "nbytes", 0) for p in self.parts) > cache.MEMORY_BYTES:
-                return cache.joined(convert(Sequences.of([part])) for part in self.parts), None
+                pieces = map(self.piece, self.parts, accumulate(map(len, self.parts), initial=0))
+                return cache.joined(map(convert, pieces)), None
             rows = convert(self)
             return _distinct(rows, most=max(256, len(rows) // 4))
         dictionaries = Sequences.of([part.rows for part in coded])

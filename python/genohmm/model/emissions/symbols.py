@@ -125,24 +125,25 @@ class Markov(_Symbols):
         rows = np.arange(-1, self.probs[0].size + self.probs.shape[1], dtype=np.int32)[:, None]
         whole, *others = sequences.parts
         if not others and isinstance(whole, np.ndarray) and cache.holds(whole):
-            return rows, cache.joined(self._codes_in_pieces(whole, sequences.lengths, len(rows)))
-        return rows, self._codes(sequences, len(rows))
+            return rows, cache.joined(self._codes_in_pieces(sequences, whole, len(rows)))
+        return rows, self._codes(sequences, sequences.lengths, len(rows))
 
-    def _codes(self, sequences: Sequences, rows: int) -> Array:
+    def _codes(self, sequences: Sequences, lengths: Array, rows: int) -> Array:
         symbols = np.ascontiguousarray(
             self._symbols(sequences), np.int8 if self.width < 128 else np.int32
         )
         codes = np.empty(len(symbols), code_type(rows))
-        engine.word_codes(symbols, sequences.lengths, self.width, self.order, codes)
+        engine.word_codes(symbols, lengths, self.width, self.order, codes)
         return codes
 
-    def _codes_in_pieces(self, symbols: Array, lengths: Array, rows: int) -> Iterator[Array]:
-        borders = np.cumsum(lengths)
+    def _codes_in_pieces(self, sequences: Sequences, symbols: Array, rows: int) -> Iterator[Array]:
+        borders = np.cumsum(sequences.lengths)
         for start in range(0, len(symbols), cache.PIECE_BYTES):
             first, stop = max(start - self.order, 0), min(start + cache.PIECE_BYTES, len(symbols))
             within = borders[slice(*borders.searchsorted([first + 1, stop]))]
-            piece = Sequences.of(symbols[first:stop], np.diff(within, prepend=first, append=stop))
-            yield self._codes(piece, rows)[start - first :]
+            piece = sequences.piece(symbols[first:stop], first)
+            lengths = np.diff(within, prepend=first, append=stop)
+            yield self._codes(piece, lengths, rows)[start - first :]
 
     @classmethod
     def blank(cls, sequences: Sequences, order: int = 1, symbols: int | None = None) -> Self:
