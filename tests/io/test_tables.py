@@ -154,3 +154,9 @@ def test_large_tables_are_read_as_small_ones_are(tmp_path, monkeypatch, header, 
     expected = outcome()
     monkeypatch.setattr("genohmm.io.plain_rows._LEAST_BYTES", 0)
     assert outcome() == expected
+
+
+def test_a_row_that_is_named_total_is_kept_if_it_has_a_chromosome(tmp_path):
+    (path := tmp_path / "t").write_text("name,chrom,pos\nTotal RNA,c,1\nSUM,d,2\nTotal,,3\n")
+    columns = {"chrom": Column(str), "pos": Column(int)}
+    assert read_table(path, columns).rows() == [("c", 1, 2), ("d", 2, 3)]

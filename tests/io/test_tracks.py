@@ -34,6 +34,7 @@ def test_text_tracks_give_one_table(tmp_path, form):
         ("variableStep chrom=a\n0 2\n", "line 2: wiggle positions count from 1"),
         ("variableStep chrom=a\n1 x\n", "line 2: value 'x' is not"),
         ("5\nfixedStep chrom=a start=1\n1\n", "line 1: a value stands before"),
+        ("a\t0\t9\t1.5\nfixedStep chrom=a start=21\n1\n", "line 1: a value stands before"),
         ("variableStep chrom=a\n", "no values"),
     ],
 )

@@ -41,9 +41,8 @@ def table_batches(
             yield rows
             continue
         lines = rows_of(block, split(layout.separator, quoted=False))
-        # A sample may be called Total, but a chromosome is not.
-        if "chrom" in columns:
-            lines = lines.filter(~pl.col("text").str.contains(TOTAL))
+        if "chrom" in layout.positions:
+            lines = lines.filter(~_is_total(layout.positions["chrom"]))
         fields = _fields(file.path, lines, layout, columns)
         yield fields.with_columns(
             _text(file.path, fields, name, column) if column.kind is str else numbers[name](fields)
@@ -65,6 +64,15 @@ def write_table(path: str | os.PathLike[str], table: pl.DataFrame | Iterable[pl.
         for number, block in enumerate([table] if isinstance(table, pl.DataFrame) else table):
             safe = block.with_columns(text.str.replace(FORMULA, "'$0")).rename(as_text)
             safe.write_csv(file, separator="\t", null_value="NA", include_header=number == 0)
+
+
+def _is_total(chrom_place: int) -> pl.Expr:
+    """A sample or a probe may be called Total, but then its row has a chromosome."""
+    is_total = pl.col("text").str.contains(TOTAL)
+    if chrom_place == 0:
+        return is_total
+    chrom = pl.col("fields").list.get(chrom_place, null_on_oob=True)
+    return is_total & (chrom.fill_null("").str.strip_chars(' "') == "")
 
 
 def _fields(

@@ -10,6 +10,7 @@ _DECLARES = pl.col("text").str.contains(r"(?i)^[\s\"]*(fixed|variable)Step\b")
 # A comma parts a position from its value, but is a decimal mark within a value.
 _PAIR = r'^[\s"]*(?<position>[^\s;"]+?)(?:[\s;"]+|"?,[\s"]*)(?<value>[^\s;",][^\s;"]*?)[\s,;"]*$'
 _VALUE = r'^[\s"]*([^\s;"]+?)[\s,;"]*$'
+_VALUES_OR_BEDGRAPH = r"^[\d\s.,+-]+$|^\s*\S+(\s+[-+]?[\d.][\d.,eE+-]*){3}\s*$"
 _LINES_OF_TITLE = 20
 
 
@@ -28,7 +29,7 @@ def read_wiggle(file: TextFile) -> pl.DataFrame:
     rows = counted.with_columns(index=pl.col("index").cast(pl.Int64) - first).filter(
         ~pl.col("declares")
     )
-    stray = (section == 0) & text.str.contains(r"^[\d\s.,+-]+$")
+    stray = (section == 0) & text.str.contains(_VALUES_OR_BEDGRAPH)
     refuse_rows(file, rows, stray, "a value stands before any fixedStep or variableStep line")
     rows = rows.filter(section > 0)
     rows = pl.concat(
