@@ -126,7 +126,8 @@ def test_an_edited_summary_moves_nothing_outside_the_folder(tmp_path):
     assert (tmp_path / "mine").exists()
 
 
-def test_a_summary_that_later_commands_read_is_not_displaced(tmp_path):
+@pytest.mark.parametrize("given", [".", "a_binary.txt"])
+def test_a_summary_that_later_commands_read_is_not_displaced(tmp_path, given):
     run(tmp_path, {"a_binary.txt": "b"}, command="chromatin binarize")
     with pytest.raises(InputError, match="would displace the summary"):
-        OutputFolder(tmp_path, parameters={"binary_dir": tmp_path}).__enter__()
+        OutputFolder(tmp_path, parameters={"binary_dir": tmp_path / given}).__enter__()

@@ -25,8 +25,9 @@ SUPERSEDED = "superseded"
 CHECKPOINT = ".checkpoint.jsonl"
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_BINARIZE = "chromatin binarize"
 # Later commands read these commands' summaries as a part of their results.
-_SUMMARY_IS_DATA = ("chromatin binarize", "chromatin run")
+_SUMMARY_IS_DATA = (_BINARIZE, "chromatin run")
 _STAGING = ".partial-"
 
 
@@ -93,10 +94,7 @@ class OutputFolder:
             shutil.rmtree(staging, ignore_errors=True)
 
     def __enter__(self) -> Self:
-        made_by = self._earlier_run().command
-        if self.is_input(".") and made_by in _SUMMARY_IS_DATA:
-            cause = f"the results would displace the summary of `{made_by}`; use another --out"
-            raise InputError.at(self.location, cause)
+        self._check_summary_is_free()
         self._created = [p for p in (self.location, *self.location.parents) if not p.exists()]
         try:
             self.location.mkdir(parents=True, exist_ok=True)
@@ -122,6 +120,15 @@ class OutputFolder:
             shutil.rmtree(self._staging, ignore_errors=True)
             for folder in itertools.takewhile(lambda f: not any(f.iterdir()), self._created):
                 folder.rmdir()
+
+    def _check_summary_is_free(self) -> None:
+        earlier = self._earlier_run()
+        made_by = earlier.command
+        # Each binary file has its bin size from the summary beside it.
+        reads_bins = made_by == _BINARIZE and any(map(self.is_input, earlier.files))
+        if reads_bins or (made_by in _SUMMARY_IS_DATA and self.is_input(".")):
+            cause = f"the results would displace the summary of `{made_by}`; use another --out"
+            raise InputError.at(self.location, cause)
 
     def _publish(self) -> None:
         files = {name: _checksum(self._staging / name) for name in sorted(self._names.values())}
