@@ -16,6 +16,8 @@ from polars.testing import assert_frame_equal
 import genohmm as gh
 from genohmm.cli.main import main
 from genohmm.methods import chip, chromatin, differential, dna, expression, methylation, nucleosome
+from genohmm.report.chromatin_run import write_run
+from genohmm.report.folder import OutputFolder
 
 NAME = "<script>$\\x$"
 MODEL = gh.HMM(
@@ -103,6 +105,35 @@ def test_one_name_or_table_stands_for_a_list_of_them(inputs):
     with chdir(inputs / "nucleosome"):
         scores = nucleosome.evaluate("genome.fa", "true_nucleosomes.bed", test="chr2")
         assert list(scores.sizes) == ["chr2"]
+
+
+def test_a_results_table_goes_into_the_next_method(inputs):
+    with chdir(inputs / "chromatin"):
+        model = chromatin.run("samples.tsv", states=3, draws=0).segmentation
+        segments = model.table().filter(cell="stem")
+        found = chromatin.enrich(segments, annotation="genes.gtf")
+    lengths = segments.group_by("state").agg(bases=(pl.col("end") - pl.col("start")).sum())
+    assert dict(found.states["state", "bases"].rows()) == dict(lengths.rows())
+    regions = pl.DataFrame({"chrom": "chr1", "start": 5, "end": 25, "genes": [["a", "b"]]})
+    assert dna.count(inputs / "dna/bacterium.fa", 1, intervals=regions).counts.sum() == 20
+
+
+def test_an_empty_or_indexed_pandas_table_is_read_as_a_file_is(inputs):
+    genome = inputs / "dna/bacterium.fa"
+    regions = pd.DataFrame({"chrom": ["chr1"], "start": [5], "end": [25]})
+    assert dna.count(genome, 1, intervals=regions.set_index("chrom", drop=False)).counts.sum() == 20
+    with pytest.raises(gh.InputError, match=r"^the table intervals"):
+        dna.count(genome, 1, intervals=regions.head(0))
+
+
+def test_a_run_on_a_sheet_without_a_header_can_be_written(inputs, tmp_path):
+    with chdir(inputs / "chromatin"):
+        sheet = pd.read_csv("samples.tsv", sep="\t", header=None, skiprows=1)
+        result = chromatin.run(sheet, states=2, draws=0, folder=tmp_path)
+    assert result.binned.marks["control"].all()
+    with OutputFolder(tmp_path, report=False) as folder:
+        write_run(result, folder)
+    assert len(list(tmp_path.glob("reads/*/*.bw"))) == len(sheet)
 
 
 def test_an_index_counts_as_columns_and_errors_name_the_table(inputs):

@@ -59,19 +59,34 @@ def _holds_table(value: object) -> bool:
 
 
 def _as_file(value: Any, path: Path) -> Any:
+    """`path` is named after the parameter."""
     if not _holds_table(value):
         return value
     if not _is_table(value):
         return [_as_file(v, path.with_name(f"{path.name}_{n}")) for n, v in enumerate(value, 1)]
     table = _as_polars(value)
+    _write(_in_segment_order(table) if path.name.startswith("segments") else table, path)
     if path.name == "sample_sheet":
         from genohmm.io.sample_sheet import with_absolute_paths
 
-        table = with_absolute_paths(table)
+        _write(with_absolute_paths(path), path)
+    return path
+
+
+def _write(table: "pl.DataFrame", path: Path) -> None:
+    import polars as pl
+
+    flat = table.with_columns(pl.selectors.list().cast(pl.List(pl.String)).list.join(","))
     # Both libraries number the columns of a file that has no header.
     has_names = not all(name.removeprefix("column_").isdigit() for name in table.columns)
-    table.write_csv(path, separator="\t", include_header=has_names)
-    return path
+    flat.drop(pl.selectors.nested()).write_csv(path, separator="\t", include_header=has_names)
+
+
+def _in_segment_order(table: "pl.DataFrame") -> "pl.DataFrame":
+    """A file of segments is read by position, but a frame's columns are known by name."""
+    own = {name.lower(): name for name in table.columns}
+    wanted = ["chrom", "start", "end", "state" if "state" in own else "name"]
+    return table.select(own[name] for name in wanted) if own.keys() >= set(wanted) else table
 
 
 def _as_polars(table: Any) -> "pl.DataFrame":
@@ -80,12 +95,16 @@ def _as_polars(table: Any) -> "pl.DataFrame":
     if isinstance(table, pl.DataFrame | pl.LazyFrame):
         return table.lazy().collect()
     # polars.from_pandas would need pyarrow for text.
-    table = table.reset_index(drop=not all(table.index.names))
+    if levels := [name for name in table.index.names if name and name not in table.columns]:
+        table = table.reset_index(levels)
     if table.columns.has_duplicates:
         raise InputError("a table has two columns of one name")
-    return pl.DataFrame(
-        pl.Series(str(name), values)
-        if (values := column.to_numpy()).dtype.kind in "iuf"
-        else pl.Series(str(name), column.astype("string").fillna("").tolist()).replace("", None)
-        for name, column in table.items()
-    )
+    return pl.DataFrame(_series(str(name), column) for name, column in table.items())
+
+
+def _series(name: str, column: Any) -> "pl.Series":
+    import polars as pl
+
+    if (values := column.to_numpy()).dtype.kind in "iuf":
+        return pl.Series(name, values)
+    return pl.Series(name, column.astype("string").fillna("").tolist(), pl.String).replace("", None)

@@ -38,17 +38,13 @@ class Library:
     group: str | None = None
 
 
-def with_absolute_paths(sheet: pl.DataFrame) -> pl.DataFrame:
+def with_absolute_paths(path: Path) -> pl.DataFrame:
     """A sheet that can be saved anywhere, from one whose files start at the working folder."""
-    headings = {*_COLUMNS["file"].names, *_CONTROL_HEADINGS}
-
-    def absolute(name: str) -> str:
-        return name if name.strip().lower() in {"", *_NO_FILE} else str(Path(name).absolute())
-
-    return sheet.with_columns(
-        pl.Series(own.name, [name and absolute(name) for name in own.cast(pl.String)], pl.String)
-        for own in sheet
-        if own.name.lower() in headings
+    rows = read_sample_sheet(path, Path.cwd())
+    return pl.DataFrame(
+        [[value and str(value) for value in vars(row).values()] for row in rows],
+        dict.fromkeys(_COLUMNS, pl.String),
+        orient="row",
     )
 
 

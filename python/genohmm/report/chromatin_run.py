@@ -59,7 +59,7 @@ def _write_tracks(result: ChromatinRun, folder: OutputFolder) -> None:
     write_browser_files(states, folder)
     counted = set(binned.marks.filter(kind="reads").select("sample", "mark").rows())
     tracks: dict[str, str] = {}
-    for sample in samples_of(result.reading.libraries()):
+    for sample in samples_of(result.libraries):
         dense = folder.path(f"{sample.name}_{states.model.n_states}_dense.bed")
         tracks[dense.name] = f"{sample.name} states"
         ends = {part.source.chrom: int(part.borders[-1]) for part in states.of_cell(sample.name)}

@@ -75,6 +75,8 @@ class ChromatinRun(Result):
     """Of all bins."""
     binned: Binarization
     reading: Reading
+    libraries: list[Library]
+    """The rows of the sample sheet."""
     kept: KeptReads | None
 
 
@@ -128,7 +130,7 @@ def run(
         **options,
     )
     kept = KeptReads(Path(folder) / KEPT) if folder else None
-    binned = reading.binarize(kept, progress)
+    libraries, binned = reading.libraries(), reading.binarize(kept, progress)
     quality, data = mark_quality(binned), binned.binary_marks()
     for complaint in complaints(quality):
         warnings.warn(complaint, InputWarning, stacklevel=2)
@@ -174,6 +176,7 @@ def run(
         sequenced_share=sequenced.share,
         binned=binned,
         reading=reading,
+        libraries=libraries,
         kept=kept,
     )
 
