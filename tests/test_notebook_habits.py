@@ -208,3 +208,14 @@ def test_plots_show_the_numbers_and_draw_themselves_in_a_notebook(fit, chain):
     assert (first["posterior"].lines[0].get_ydata() == X[100:200]).all()
     for figure in figures.values():
         assert Image.open(io.BytesIO(figure._repr_png_())).width >= 500
+
+
+def test_plots_take_their_names_from_a_frame_or_an_array():
+    model = MODEL.replace(emission=gh.Bernoulli([[0.1, 0.2], [0.3, 0.4]]))
+    for figure in (
+        gh.plot_emissions(model, pd.Index([7, 8])),
+        gh.plot_transitions(model, np.r_[7, 8]),
+    ):
+        assert [label.get_text() for label in figure.axes[0].get_xticklabels()] == ["7", "8"]
+    with pytest.raises(gh.InputError, match="each of 2 states, not 1"):
+        gh.plot_transitions(model, ["a"])

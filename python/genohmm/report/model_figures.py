@@ -31,7 +31,9 @@ def state_rows(model: Model, width: float = WIDTH / 2) -> Figure:
 @styled
 def plot_transitions(model: Model, names: Sequence[str] | None = None) -> Figure:
     """A heat map of the probability of each next state. `names` replace the model's own."""
-    figure, names = state_rows(model), names or model.state_names
+    figure, names = state_rows(model), model.state_names if names is None else list(map(str, names))
+    if len(names) != model.n_states:
+        raise InputError(f"names needs one for each of {model.n_states} states, not {len(names)}")
     axes = figure.subplots()
     draw_heat_map(axes, model.transitions, names, names, gamma=0.5)
     axes.set(title="Transitions", ylabel="From", xlabel="To")
@@ -46,7 +48,7 @@ def plot_emissions(model: Model, columns: Sequence[str] | None = None) -> Figure
     parameters = model.emission.parameters
     figure = state_rows(model, WIDTH / 2 * len(parameters))
     panels = figure.subplots(1, len(parameters), squeeze=False)[0]
-    own = columns or model.metadata.get("marks")
+    own = model.metadata.get("marks") if columns is None else list(map(str, columns))
     for axes, (name, given) in zip(panels, parameters.items(), strict=True):
         values = given.reshape(model.n_states, -1)
         numbers = [",".join(map(str, index)) for index in np.ndindex(given.shape[1:])]
