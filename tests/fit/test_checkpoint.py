@@ -205,3 +205,21 @@ def test_an_unwritable_folder_is_refused(bins):
         assert done.returncode == 2
         assert "out: cannot write results there: Permission denied" in done.stderr
         assert contents(folder / "out") == contents(folder / "earlier")
+
+
+def small_fit():
+    marks = np.arange(200)[:, None] // [3, 7, 11, 20, 50] % 2
+    emission = gh.Bernoulli([[0.25] * 5, [0.75] * 5])
+    model = gh.HMM([0.5, 0.5], [[0.75, 0.25], [0.125, 0.875]], emission)
+    return gh.fit_em(model, marks, 3, tol=0, accelerate=False).model
+
+
+def test_a_checkpoint_of_format_1_resumes(passes, tmp_path):
+    # Written by 0.1.0, which was stopped in its third pass. Never write it anew.
+    stored = Path(__file__).with_name("checkpoint_format_1.jsonl").read_bytes()
+    (path := tmp_path / "fit.jsonl").write_bytes(stored.replace(b"0.1.0", b"0.0.9"))
+    with gh.checkpoint(path):
+        resumed = small_fit()
+    assert len(passes.made) == 1
+    for name, values in small_fit().parameters.items():
+        np.testing.assert_allclose(resumed.parameters[name], values, rtol=1e-10)

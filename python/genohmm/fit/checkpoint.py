@@ -33,7 +33,7 @@ R = TypeVar("R")
 Entry: TypeAlias = list[bytes]
 
 FORMAT = "genohmm-checkpoint"
-VERSION = 1
+VERSION = 1  # covers the digests and the layout of statistics; later releases must read it
 # A journal that outgrows this leaves passes out: they are then quick enough to make again.
 FREE_BYTES, BYTES_A_SECOND = 1 << 25, 1 << 19
 
@@ -88,7 +88,6 @@ class _Journal:
     def _check(self, theirs: _Header, ours: _Header) -> None:
         causes = {
             "version": "in another format",
-            "genohmm": f"by genohmm {theirs.genohmm}",
             "data": "from other data",
             "settings": "with other settings",
         }
