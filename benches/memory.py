@@ -67,7 +67,7 @@ def dna_genome(work: Path) -> None:
     measure("dna count --per-record, 3 Gb", work, "dna", "count", genome, "-k", 6, "--per-record")
     segment = ["dna", "segment", genome, "--model", work / "model.json"]
     out = measure("dna segment --model, 3 Gb", work, *segment)
-    columns = ["chrom", "start", "end", "state"]
+    columns = ["chrom", "start", "end", "state", "score", "strand"]
     rows = pl.read_csv(out / "segments.bed", separator="\t", has_header=False, new_columns=columns)
     covered = rows.group_by("chrom").agg((pl.col("end") - pl.col("start")).sum())
     assert dict(covered.rows()) == {f"chr{n}": size * MB for n, size in enumerate(GENOME, 1)}
