@@ -165,3 +165,10 @@ def test_one_odd_row_does_not_turn_the_introns_of_bed12_into_exons(tmp_path):
     path.write_text(spliced + spliced.replace("0,70,", "0,7O,"))
     with pytest.raises(gh.InputError, match="line 2: a block does not lie within"):
         read_annotation(path)
+
+
+def test_a_damaged_first_feature_is_not_taken_for_a_title(tmp_path):
+    row = "chr1\t.\tgene\t{}\t{}\t.\t+\t.\tID=g\n"
+    (path := tmp_path / "genes").write_text(row.format("NA", "NA") + row.format(61, 90))
+    with pytest.raises(InputError, match="line 1: start"):
+        read_annotation(path)

@@ -73,3 +73,8 @@ def test_written_bed_has_six_sorted_columns(tmp_path):
     assert (tmp_path / "o.bed").read_text() == "a\t5\t9\tz\t0\t.\nb\t0\t3\tx y\t0\t.\n"
     write_bed(tmp_path / "o.bed", rows.clear().drop("name"))
     assert (tmp_path / "o.bed").read_text() == ""
+
+
+def test_tabs_part_the_fields_even_if_a_name_has_a_number_among_its_words(tmp_path):
+    (path := tmp_path / "sizes").write_text("contig 12 circular\t1000\nchr2\t500\n")
+    assert read_sizes(path) == {"contig 12 circular": 1000, "chr2": 500}

@@ -81,8 +81,8 @@ def _layout(file: TextFile) -> tuple[str, int, bool] | None:
         fields = [pl.col("fields").list.get(place, null_on_oob=True) for place in range(9)]
         start, end, _, strand, phase = map(unquoted, fields[3:8])
         numbers = start.str.contains(_NUMBER), end.str.contains(_NUMBER)
-        rows = head.with_columns(split(separator)).filter(pl.any_horizontal(numbers))
         is_feature = strand.is_in(list("+-.?")) & phase.is_in(list("012."))
+        rows = head.with_columns(split(separator)).filter(pl.any_horizontal(*numbers, is_feature))
         if rows.select(pl.all_horizontal(*numbers, is_feature).any()).item():
             quoted = pl.any_horizontal(field.str.starts_with('"') for field in fields).any()
             return separator, rows["line"][0] - 1, rows.select(quoted).item()

@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -88,7 +88,7 @@ def find_layout(file: TextFile, columns: Mapping[str, Column]) -> Layout:
     needed = {name: column for name, column in columns.items() if not column.optional}
     if any(column.position is None for column in needed.values()):
         raise _no_header(file, body, data, needed)
-    fitting = {s: sum(_fits(row, needed) for row in data[s].values()) for s in SEPARATORS}
+    fitting = {s: _count_fitting(data[s].values(), s, needed) for s in SEPARATORS}
     # The words of a title may fit too, so the best count need not win.
     good = (s for s, count in fitting.items() if 2 * count > max(fitting.values()))
     separator = next(good, None) or _likeliest(data)
@@ -161,10 +161,16 @@ def _numbers(row: list[str], needed: Mapping[str, Column]) -> list[bool]:
 
 def _fits(row: list[str], needed: Mapping[str, Column]) -> bool:
     wide_enough = all((column.position or 0) < len(row) for column in needed.values())
-    # Split at the commas of its colour, a row between spaces would seem to have coordinates.
-    words = row[0].split() if row else []
-    is_spaced = len(words) > 2 and any(_numbers(words, needed))
-    return wide_enough and all(_numbers(row, needed)) and not is_spaced
+    return wide_enough and all(_numbers(row, needed))
+
+
+def _count_fitting(rows: Iterable[list[str]], separator: str, needed: Mapping[str, Column]) -> int:
+    def is_spaced(row: list[str]) -> bool:
+        """Split at the commas of its colour, a row between spaces seems to have coordinates."""
+        words = row[0].split()
+        return separator == "," and len(words) > 2 and any(_numbers(words, needed))
+
+    return sum(_fits(row, needed) and not is_spaced(row) for row in rows)
 
 
 def _is_data(row: list[str], needed: Mapping[str, Column]) -> bool:
