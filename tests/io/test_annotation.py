@@ -4,6 +4,7 @@ import polars as pl
 import pytest
 
 import genohmm as gh
+from genohmm.errors import InputError
 from genohmm.io.annotation import read_annotation
 from genohmm.io.gff import write_gff
 

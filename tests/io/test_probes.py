@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pytest
 
@@ -51,3 +53,11 @@ def test_a_table_may_lack_chromosome_and_strand(tmp_path):
 def test_refusals(tmp_path, text, columns, message):
     with pytest.raises(InputError, match=message):
         read_probes(table(tmp_path, text), columns)
+
+
+def test_a_pipe_is_read_once():
+    source, sink = os.pipe()
+    with open(source, "rb"):
+        with open(sink, "w") as writer:
+            writer.write(HEADER + ROWS[0])
+        assert read_probes(f"/dev/fd/{source}").values.tolist() == [[1, 2]]

@@ -58,7 +58,8 @@ class Probes:
 
 def array_names(path: str | os.PathLike[str]) -> list[str]:
     """The columns of a probe table that hold measurements, rather than describe the probe."""
-    header = find_header(TextFile(path), {"pos": _POSITION})
+    file = path if isinstance(path, TextFile) else TextFile(path)
+    header = find_header(file, {"pos": _POSITION})
     return [name for name in header if name.lower() not in _NOT_ARRAYS]
 
 
@@ -80,7 +81,7 @@ def read_probes(path: str | os.PathLike[str], columns: Sequence[str] | None = No
     """
     file = TextFile(path)
     header = {name.lower() for name in find_header(file, {"pos": _POSITION})}
-    names = tuple(array_names(path) if columns is None else columns)
+    names = tuple(array_names(file) if columns is None else columns)
     if not names:
         raise InputError.at(path, "there is no column of values to read")
     if repeated := [name for name in names if names.count(name) > 1]:

@@ -1,4 +1,5 @@
 import json
+import os
 
 import numpy as np
 import polars as pl
@@ -185,3 +186,9 @@ def test_yeast_midpoints_find_the_chemical_dyads(real_data):
         for (chrom,), own in truth.group_by("chrom")
     )
     assert 2 * pairs / (truth.height + calls.height) >= 0.54
+
+
+def test_a_pipe_is_refused_by_name(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(gh.InputError, match="not a folder or a pipe"):
+        nucleosome.call(tmp_path / "pipe")

@@ -1,6 +1,7 @@
 """Reads a nucleosome signal as what it is: fragment midpoints, or log ratios of probes."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal, get_args
 
 import numpy as np
@@ -57,6 +58,8 @@ def read_signal(
 ) -> Midpoints | Ratios:
     """`counting` applies to reads. Without `sizes`, text ends a nucleosome after its last value."""
     one_of("kind", kind, get_args(Kind))
+    if Path(path).exists() and not Path(path).is_file():
+        raise InputError.at(path, "a signal must be a file, not a folder or a pipe")
     if kind == "fragments" or text.read_bytes(path, 4).startswith((b"BAM\1", b"@HD\t", b"@SQ\t")):
         return _counted(path, sizes, counting)
     if columns or _has_named_values(path):
