@@ -39,7 +39,11 @@ jobs:
         if: runner.os != 'Linux'
         run: pipx run maturin build --release --out dist
       - name: Check the wheel
+        if: runner.os != 'Windows'
         run: python .ci/check_install.py dist/*.whl --tests tests/model tests/fit
+      - name: Check the wheel, without the tests that fork or send signals
+        if: runner.os == 'Windows'
+        run: python .ci/check_install.py dist/*.whl --tests tests/model/test_inference.py tests/model/test_semi_markov.py
 
       - name: Check old processors and dependencies, the sdist and the git URL
         if: matrix.runner == 'ubuntu-24.04'
