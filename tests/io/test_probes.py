@@ -57,7 +57,7 @@ def test_refusals(tmp_path, text, columns, message):
 
 def test_a_pipe_is_read_once():
     source, sink = os.pipe()
-    with open(source, "rb"):
-        with open(sink, "w") as writer:
+    with os.fdopen(source, "rb"):
+        with os.fdopen(sink, "w") as writer:
             writer.write(HEADER + ROWS[0])
         assert read_probes(f"/dev/fd/{source}").values.tolist() == [[1, 2]]
