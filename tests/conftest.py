@@ -42,3 +42,8 @@ def tiny_cache(tmp_path_factory, monkeypatch):
     monkeypatch.setattr("genohmm.cache.MEMORY_BYTES", 0)
     monkeypatch.setattr("genohmm.cache.PIECE_BYTES", 1 << 16)
     return folder
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Gzipped bytes hold the time, and the workers must agree on every test's name."""
+    return argname if isinstance(val, bytes) else None
