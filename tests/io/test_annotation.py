@@ -173,3 +173,12 @@ def test_a_damaged_first_feature_is_not_taken_for_a_title(tmp_path):
     (path := tmp_path / "genes").write_text(row.format("NA", "NA") + row.format(61, 90))
     with pytest.raises(InputError, match="line 1: start"):
         read_annotation(path)
+
+
+@pytest.mark.parametrize("separator", " ,;")
+def test_a_first_feature_with_another_separator_is_not_taken_for_a_title(tmp_path, separator):
+    row = "chr1\t.\tgene\t{}\t{}\t.\t+\t.\tID=g\n"
+    first = row.format(1, 30).replace("\t", separator)
+    (path := tmp_path / "genes").write_text(first + row.format(61, 90))
+    with pytest.raises(InputError, match="line 1: expected the nine columns"):
+        read_annotation(path)

@@ -77,6 +77,7 @@ def _value(value: object) -> str:
 def _layout(file: TextFile) -> tuple[str, int, bool] | None:
     """The separator, the last line of any title, and whether a spreadsheet quoted the fields."""
     head = file.head(_HEAD_LINES)
+    layouts = []
     for separator in SEPARATORS:
         fields = [pl.col("fields").list.get(place, null_on_oob=True) for place in range(9)]
         start, end, _, strand, phase = map(unquoted, fields[3:8])
@@ -85,8 +86,12 @@ def _layout(file: TextFile) -> tuple[str, int, bool] | None:
         rows = head.with_columns(split(separator)).filter(pl.any_horizontal(*numbers, is_feature))
         if rows.select(pl.all_horizontal(*numbers, is_feature).any()).item():
             quoted = pl.any_horizontal(field.str.starts_with('"') for field in fields).any()
-            return separator, rows["line"][0] - 1, rows.select(quoted).item()
-    return None
+            layouts.append((separator, rows["line"][0] - 1, rows.select(quoted).item()))
+    if not layouts:
+        return None
+    # A feature with another separator is no title.
+    (separator, _, is_quoted), preamble = layouts[0], min(layout[1] for layout in layouts)
+    return separator, preamble, is_quoted
 
 
 def _fields(separator: str, quoted: bool) -> list[pl.Expr]:
