@@ -230,3 +230,12 @@ def test_growing_samples_reach_the_same_fit(planted, tmp_path, monkeypatch):
     monkeypatch.setattr("genohmm.methods.dna.fitting.SAMPLE_GROWTH", 1.3)
     grown = dna.segment(genome, states=2, order=0, starts=1)
     assert grown.log_likelihood == pytest.approx(direct.log_likelihood, abs=2)
+
+
+def test_no_telling_word_spans_two_records(tmp_path):
+    """Only the joins would spell ca."""
+    emission = gh.Markov([[[0.45, 0.45, 0.05, 0.05]], [[0.05, 0.05, 0.45, 0.45]]])
+    model = gh.HMM([0.5, 0.5], [[0.99, 0.01], [0.01, 0.99]], emission)
+    records = {f"c{n}": np.int8([0] * 9 + [1]) for n in range(20)} | {"g": np.int8([2] * 300)}
+    result = dna.segment(fasta(tmp_path / "contigs.fa", **records), model=model)
+    assert result.states["telling_words"].to_list() == ["aa ac", "gg"]

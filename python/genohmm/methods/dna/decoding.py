@@ -114,9 +114,11 @@ def _count_by_state(
     letters, words = (np.zeros((model.n_states, 4**k), np.int64) for k in (1, length))
     for start, chunk in genome.chunks():
         state_at = states.repeat(np.diff(edges.clip(start, start + len(chunk.symbols))))
+        joins = chunk.borders[1:-1]  # which no word may span
+        symbols, state_at = np.insert(chunk.symbols, joins, MISSING), np.insert(state_at, joins, 0)
         for state in range(model.n_states):
             # MISSING has every bit set.
-            own = chunk.symbols | -(state_at != state).view(np.int8)
+            own = symbols | -(state_at != state).view(np.int8)
             letters[state] += [np.count_nonzero(own == letter) for letter in range(4)]
             words[state] += count_words(own, length)
     return letters, words
