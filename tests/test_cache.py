@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 
 import genohmm as gh
-from genohmm import cache
+from genohmm import cache, cache_files
 from genohmm.cli.main import main
 from genohmm.demo import inputs
 from genohmm.demo.inputs import chromatin, dna, expression, nucleosome
+from genohmm.fit.references import Reference, UnseenError
 from genohmm.io.bigwig import bigwig_sizes, read_bigwig
 from genohmm.io.sequences import read_genome
 from genohmm.io.tracks import cached_text_track, read_track
@@ -67,40 +68,41 @@ print(ours.sum())
 def test_only_the_files_of_killed_runs_are_cleared(tiny_cache):
     run_python("""
 import numpy as np, os
-from genohmm import cache
+from genohmm import cache, cache_files
 cache.MEMORY_BYTES = 0
-with cache.visible():
+with cache_files.visible():
     kept = cache.keep(np.ones(9))
     os.kill(os.getpid(), 9)
 """)
     (abandoned,) = tiny_cache.iterdir()
-    with cache.visible():
+    with cache_files.visible():
         live = [cache.joined([np.full(9, value)]) for value in (1, 2)]
         assert not abandoned.exists()
-        assert [cache.Reference.to(array[3:]).load().sum() for array in live] == [6, 12]
+        assert [Reference.to(array[3:]).load().sum() for array in live] == [6, 12]
     assert not list(tiny_cache.iterdir())
     assert live[1].sum() == 18
 
 
 def test_a_named_file_goes_with_its_arrays(tiny_cache):
-    with cache.visible():
+    with cache_files.visible():
         for _ in range(3):
             array = cache.joined([np.ones(9)])
-        assert list(tiny_cache.iterdir()) == [cache.Reference.to(array).path]
+        assert list(tiny_cache.iterdir()) == [Reference.to(array).path]
 
 
 def test_a_forked_child_leaves_its_parents_files_alone(tiny_cache):
     done = run_python("""
 import numpy as np, os
-from genohmm import cache
+from genohmm import cache, cache_files
+from genohmm.fit.references import Reference
 cache.MEMORY_BYTES = 0
-with cache.visible():
+with cache_files.visible():
     array = cache.joined([np.ones(9)])
     if not os.fork():
         del array
         raise SystemExit
     os.wait()
-    print(cache.Reference.to(array).load().sum())
+    print(Reference.to(array).load().sum())
 """)
     assert done.stdout == "9.0\n"
 
@@ -126,9 +128,9 @@ import mmap, numpy as np, os, sys, tempfile, threading
 import genohmm.errors
 sys.platform, sys.modules["fcntl"] = "win32", None
 del os.pwrite, os.register_at_fork, mmap.MADV_DONTNEED
-from genohmm import cache
+from genohmm import cache, cache_files
 cache.MEMORY_BYTES = 0
-with cache.visible():
+with cache_files.visible():
     whole = cache.joined([cache.keep(np.ones(9)), cache.keep(np.arange(3.0))])
 print(cache.holds(whole), whole.sum())
 """)
@@ -136,12 +138,12 @@ print(cache.holds(whole), whole.sum())
 
 
 def test_a_file_that_lags_behind_is_not_believed(tiny_cache):
-    with cache.visible():
+    with cache_files.visible():
         array = cache.joined([np.ones(9)])
-        reference = cache.Reference.to(array)
+        reference = Reference.to(array)
         with reference.path.open("r+b") as file:
             file.write(bytes(8))
-        with pytest.raises(cache.UnseenError):
+        with pytest.raises(UnseenError):
             reference.load()
 
 
@@ -234,7 +236,7 @@ def test_the_cache_changes_no_result(job, tmp_path, monkeypatch, request):
     in_memory = results(command, "a")
     request.getfixturevalue("tiny_cache")
     monkeypatch.setattr("genohmm.io.bigwig._BLOCK_BASES", 7001)
-    writes, append = [], cache._File.append
-    monkeypatch.setattr(cache._File, "append", lambda *a: writes.append(1) or append(*a))
+    writes, append = [], cache_files.File.append
+    monkeypatch.setattr(cache_files.File, "append", lambda *a: writes.append(1) or append(*a))
     assert results(command, "b") == in_memory
     assert writes

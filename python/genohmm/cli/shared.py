@@ -66,7 +66,7 @@ class Shared:
         A method with a `seed` or `progress` parameter gets it from here. Its other arguments go
         into the summary, and those that are paths are never overwritten.
         """
-        from genohmm import cache
+        from genohmm import cache_files
         from genohmm.report.folder import OutputFolder
 
         set_threads(self.threads)
@@ -82,7 +82,7 @@ class Shared:
             report=not self.no_report,
         )
         with (
-            cache.located(folder.location),
+            cache_files.located(folder.location),
             self._writing(folder),
             progress_bar(hidden=self.quiet) as progress,
         ):

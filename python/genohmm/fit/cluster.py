@@ -12,8 +12,9 @@ from operator import add
 from typing import TYPE_CHECKING, Any, TypeVar
 from weakref import WeakKeyDictionary, WeakSet
 
-from genohmm import cache
+from genohmm import cache, cache_files
 from genohmm.errors import InputError, InputWarning
+from genohmm.fit.references import UnseenError
 from genohmm.fit.shards import Parcel, Shard, shards_of
 from genohmm.model.base import Model
 from genohmm.model.data import Data
@@ -57,7 +58,7 @@ class _Cluster:
                 results |= copy.deepcopy(self.client.gather(done))
             except (CancelledError, KilledWorker, OSError):
                 held.clear()
-            except cache.UnseenError as error:
+            except UnseenError as error:
                 message = (
                     f"a worker cannot read {error}, so the data are sent over the network; "
                     "set GENOHMM_CACHE to a folder that all machines share"
@@ -119,7 +120,7 @@ def on_cluster(client: "Client | str | None", data: Data | None = None) -> Itera
         cluster.asked_for.add(data)
     token = _cluster.set(cluster)
     try:
-        with nullcontext() if client is None else cache.visible():
+        with nullcontext() if client is None else cache_files.visible():
             yield
     finally:
         _cluster.reset(token)

@@ -5,7 +5,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from genohmm.fit.em import Climb, Fit, Progress, fit_em
+from genohmm.fit.em import Climb, Fit, FitProgress, fit_em
 from genohmm.fit.objective import Objective
 from genohmm.fit.prior import Prior
 from genohmm.model.checks import whole_number
@@ -27,7 +27,7 @@ def fit_durations(
     lengths: ArrayLike | None = None,
     labels: Any = None,
     prior: Prior | None = None,
-    progress: Progress | None = None,
+    progress: FitProgress | None = None,
 ) -> Fit[HSMM]:
     """Gives the states of a fitted HMM negative binomial durations, where those fit better.
 

@@ -26,7 +26,7 @@ from genohmm.model.emissions.external import CustomEmission
 if TYPE_CHECKING:
     from distributed import Client
 
-Progress: TypeAlias = Callable[[float, float], None]  # the share done, and the log-likelihood
+FitProgress: TypeAlias = Callable[[float, float], None]  # the share done, and the log-likelihood
 Stop: TypeAlias = Literal["converged", "max_iter", "objective fell"]
 
 ROUNDING = 1e-12  # of an objective, relative to its size
@@ -109,7 +109,7 @@ class Climb(Generic[M]):
             is_settled = is_best or self.objective.freedom.is_approximate
             self._stalled = "converged" if is_settled else "objective fell"
 
-    def finish(self, progress: Progress | None = None) -> Fit[M]:
+    def finish(self, progress: FitProgress | None = None) -> Fit[M]:
         while self.stop is None:
             self.advance()
             if progress:
@@ -203,7 +203,7 @@ def fit_em(
     conditional: bool = False,
     method: Method = "auto",
     client: "Client | str | None" = None,
-    progress: Progress | None = None,
+    progress: FitProgress | None = None,
 ) -> Fit[M]:
     """Fits `model` to `x` by expectation-maximisation, starting from its parameters.
 

@@ -13,7 +13,7 @@ from genohmm.errors import InputError
 from genohmm.fit.checkpoint import Entry, identify, remembered
 from genohmm.fit.constraints import Constraints
 from genohmm.fit.diagnostics import effective_sample_size, split_r_hat
-from genohmm.fit.em import Progress
+from genohmm.fit.em import FitProgress
 from genohmm.fit.objective import M, Objective
 from genohmm.fit.prior import Prior, has_probabilities
 from genohmm.metrics.agreement import state_flows
@@ -149,7 +149,7 @@ def fit_gibbs(
     constraints: Constraints | None = None,
     prior: Prior | None = None,
     method: Method = "auto",
-    progress: Progress | None = None,
+    progress: FitProgress | None = None,
 ) -> Chain[M]:
     """Draws parameters from their posterior, by forward filtering and backward sampling.
 

@@ -11,7 +11,7 @@ from genohmm.errors import InputError
 from genohmm.fit.checkpoint import identify
 from genohmm.fit.cluster import on_cluster
 from genohmm.fit.constraints import Constraints
-from genohmm.fit.em import Fit, Progress
+from genohmm.fit.em import Fit, FitProgress
 from genohmm.fit.objective import Objective
 from genohmm.fit.prior import Prior
 from genohmm.fit.race import part_of, race_on_samples
@@ -43,7 +43,7 @@ def learn(
     constraints: Constraints | None = None,
     prior: Prior | None = None,
     client: "Client | str | None" = None,
-    progress: Progress | None = None,
+    progress: FitProgress | None = None,
     **shape: int,
 ) -> Fit[HMM]:
     """Fits an HMM from several starts, then improves the best by splitting and merging states.

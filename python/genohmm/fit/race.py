@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from genohmm.errors import ImpossibleDataError
-from genohmm.fit.em import Climb, Progress
+from genohmm.fit.em import Climb, FitProgress
 from genohmm.fit.objective import M, Objective
 from genohmm.fit.rearranging import rearranged
 from genohmm.fit.samples import SAMPLE_TOLERANCE, positive, sample_of
@@ -33,7 +33,7 @@ def race(
     *,
     max_iter: int = 200,
     tol: float = 1e-3,
-    progress: Progress | None = None,
+    progress: FitProgress | None = None,
 ) -> Climb[M]:
     """The climb that leads when all others are dropped. `finish` runs it to its end."""
     climbs = [Climb(model, objective, max_iter=max_iter, tol=tol) for model in models]
@@ -48,7 +48,7 @@ def race_on_samples(
     *,
     max_iter: int,
     tol: float,
-    progress: Progress | None = None,
+    progress: FitProgress | None = None,
 ) -> Climb[HMM]:
     """As `race`, after which the winner's states are `rearranged`.
 
@@ -89,17 +89,17 @@ def race_on_samples(
     return rearranged(winner, 2 * size, random, part_of(progress, 0.8, 1))
 
 
-def judged(climbs: list[Climb[M]], progress: Progress | None = None) -> Climb[M]:
+def judged(climbs: list[Climb[M]], progress: FitProgress | None = None) -> Climb[M]:
     """The best of some climbs on one objective, whose models were each fitted to a sample."""
     return _thin(climbs, FIRST_JUDGEMENT, LATER_JUDGEMENTS, progress)
 
 
-def part_of(progress: Progress | None, low: float, high: float) -> Progress | None:
+def part_of(progress: FitProgress | None, low: float, high: float) -> FitProgress | None:
     """Reports one stage's progress as that share of the whole."""
     return progress and (lambda done, score: progress(low + (high - low) * done, score))
 
 
-def _thin(climbs: list[Climb[M]], passes: int, heat: int, progress: Progress | None) -> Climb[M]:
+def _thin(climbs: list[Climb[M]], passes: int, heat: int, progress: FitProgress | None) -> Climb[M]:
     entered = len(climbs)
     with _mapping(
         3 * climbs[0].objective.data.positions * climbs[0].best.model.n_states ** 2

@@ -12,7 +12,7 @@ from functools import partial
 import numpy as np
 
 from genohmm.errors import ImpossibleDataError
-from genohmm.fit.em import Climb, Fit, Progress
+from genohmm.fit.em import Climb, Fit, FitProgress
 from genohmm.fit.merging import best_merge, cheapest_merges
 from genohmm.fit.objective import Objective
 from genohmm.fit.prior import Prior
@@ -37,7 +37,7 @@ CLEAR_GAIN = 10  # tolerances; less may be the same optimum, climbed a little fu
 
 
 def rearranged(
-    climb: Climb[HMM], size: int, random: np.random.Generator, progress: Progress | None = None
+    climb: Climb[HMM], size: int, random: np.random.Generator, progress: FitProgress | None = None
 ) -> Climb[HMM]:
     """`climb`, or a higher one on the same objective, with as many states.
 

@@ -14,6 +14,7 @@ import numpy as np
 
 from genohmm import cache
 from genohmm.errors import ImpossibleDataError
+from genohmm.fit.references import Reference
 from genohmm.model.base import Model
 from genohmm.model.data import Data
 
@@ -63,8 +64,8 @@ class Parcel:
 
 class _Referring(pickle.Pickler):
     def reducer_override(self, value: object) -> Any:
-        if isinstance(value, np.ndarray) and (reference := cache.Reference.to(value)):
-            return cache.Reference.load, (reference,)
+        if isinstance(value, np.ndarray) and (reference := Reference.to(value)):
+            return Reference.load, (reference,)
         return NotImplemented
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from genohmm.errors import InputError
 from genohmm.fit.durations import fit_durations
-from genohmm.fit.em import Climb, Fit, Progress
+from genohmm.fit.em import Climb, Fit, FitProgress
 from genohmm.fit.objective import Objective
 from genohmm.fit.prior import Prior
 from genohmm.fit.samples import sample_of
@@ -30,7 +30,7 @@ def fit_lengths(
     data: Data,
     prior: Prior,
     seed: int,
-    progress: Progress | None = None,
+    progress: FitProgress | None = None,
     max_iter: int | None = None,
     tol: float | None = None,
 ) -> Fit[HSMM]:

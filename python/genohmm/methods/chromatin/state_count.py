@@ -156,7 +156,7 @@ class Halves:
         return least
 
     def fit_all(
-        self, data: Data, states: int, prior: Prior, progress: em.Progress, **effort: Any
+        self, data: Data, states: int, prior: Prior, progress: em.FitProgress, **effort: Any
     ) -> Fit[HMM]:
         """The better fit to all of `data` from the two models of this size, in canonical order."""
         models = [_loosened(model) for model in self.models[states]]
