@@ -59,7 +59,7 @@ check-sdist: sdist
 	CARGO_PROFILE_RELEASE_OPT_LEVEL=$(OPT_LEVEL) $(CHECK) dist/*.tar.gz
 
 check-git:
-	CARGO_PROFILE_RELEASE_OPT_LEVEL=$(OPT_LEVEL) $(CHECK) git+file://$(CURDIR)
+	CARGO_PROFILE_RELEASE_OPT_LEVEL=$(OPT_LEVEL) $(CHECK) git+file://localhost$(CURDIR)
 
 .venv/created:
 	$(PYTHON) -m venv .venv
