@@ -113,7 +113,7 @@ impl Plan {
         let positions: usize = lengths.iter().sum();
         // A batch should stay in the second-level cache, and small data should fill every lane.
         let block_len = (1280 / width)
-            .clamp(64, 256)
+            .clamp(64, 512)
             .next_multiple_of(LANES)
             .max(2 * carried / width)
             .min(positions.div_ceil(4 * LANES).max(128 / width).max(16));

@@ -137,15 +137,13 @@ fn mask<S: Simd>(
 ) {
     let known = batch.read(labels.of_positions, 1);
     let classes: Vec<f64> = labels.of_states.iter().map(|&class| class.into()).collect();
-    let zero = splat(simd, zero);
+    let (zero, any) = (splat(simd, zero), splat(simd, f64::INFINITY));
     for (step, row) in emissions.chunks_exact_mut(classes.len()).enumerate() {
         let label = known[step].load(simd);
-        // NaN is no distance from any class.
-        let label = label.simd_ge(0.0).select(label, splat(simd, f64::NAN));
+        let of_others = label.simd_ge(0.0).select(zero, any);
         for (emission, &class) in row.iter_mut().zip(&classes) {
-            let is_other = (label - class).abs().simd_gt(0.0);
             // A plain select would become a masked store, which is slow on AMD.
-            let most = is_other.select(zero, splat(simd, f64::INFINITY));
+            let most = label.simd_eq(class).select(any, of_others);
             *emission = emission.load(simd).min(most).into();
         }
     }

@@ -152,9 +152,17 @@ pub fn smooth<S: Simd, A: Arithmetic>(
             .into();
     }
     let posteriors = at_least(&mut trellis.posterior, steps * k);
+    let forward = &trellis.forward[..steps * k];
+    // Each step waits for the one after it, so a few ratios do not go by way of memory.
+    let mut registers = [Lanes::default(); 4];
+    if k <= 4 {
+        registers[..k].copy_from_slice(&emissions[steps * k..][..k]);
+    }
     for step in (0..steps).rev() {
-        let (emissions, ratios) = emissions[step * k..][..2 * k].split_at_mut(k);
-        let forward = &trellis.forward[step * k..][..k];
+        let (emissions, stored) = emissions[step * k..][..2 * k].split_at_mut(k);
+        let held = registers;
+        let ratios = if k <= 4 { &held[..k] } else { &*stored };
+        let forward = &forward[step * k..][..k];
         let posteriors = &mut posteriors[step * k..][..k];
         let inverse_before = if step > 0 && normalises(step - 1, first_end) {
             inverses[step - 1].load(simd)
@@ -182,6 +190,9 @@ pub fn smooth<S: Simd, A: Arithmetic>(
                     .simd_gt(LEAST_POSTERIOR)
                     .select(ratio, zero)
                     .into();
+                if k <= 4 {
+                    registers[state] = emissions[state];
+                }
             },
         );
     }
