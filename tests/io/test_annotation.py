@@ -182,3 +182,16 @@ def test_a_first_feature_with_another_separator_is_not_taken_for_a_title(tmp_pat
     (path := tmp_path / "genes").write_text(first + row.format(61, 90))
     with pytest.raises(InputError, match="line 1: expected the nine columns"):
         read_annotation(path)
+
+
+def test_written_attributes_follow_the_gff3_specification(tmp_path):
+    place = {"chrom": ["c", "c"], "start": [0, 5], "end": [3, 9], "score": [1.5, None]}
+    notes = {"genes": [["a,b", 'é"'], []], "sure": [True, False], "note": ["", None]}
+    write_gff(path := tmp_path / "out", features := pl.DataFrame(place | notes), "region")
+    assert path.read_text().splitlines() == [
+        "##gff-version 3",
+        "c\tgenohmm\tregion\t1\t3\t1.5\t.\t.\tgenes=a%2Cb,%C3%A9%22;sure=true",
+        "c\tgenohmm\tregion\t6\t9\t.\t.\t.\tsure=false",
+    ]
+    write_gff(path, features.clear(), "region")
+    assert path.read_text() == "##gff-version 3\n"

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from pathlib import Path
 from urllib.parse import quote, unquote
 
 import polars as pl
@@ -10,7 +11,7 @@ from genohmm.io.intervals import check_intervals
 from genohmm.io.layout import SEPARATORS, split, unquoted
 from genohmm.io.plain_rows import TOTAL
 from genohmm.io.tables import Column, parse_numbers
-from genohmm.io.text import TextFile, refuse_rows
+from genohmm.io.text import TextFile, refuse_rows, rows_of
 
 _COLUMNS = {"chrom": 0, "kind": 2, "start": 3, "end": 4, "strand": 6}
 _ATTRIBUTES = 8
@@ -31,9 +32,10 @@ def read_gff(file: TextFile, kinds: str, **attributes: Iterable[str]) -> pl.Data
     """
     text = pl.col("text")
     separator, preamble, quoted = _layout(file) or ("\t", 0, False)
-    values = {name: pl.coalesce(map(_attribute, keys)) for name, keys in attributes.items()}
-    tables = []
-    for lines in file.batches(*_fields(separator, quoted), after=preamble):
+    fields, tables = _fields(separator, quoted), []
+    for block in file.blocks(after=preamble):
+        lines = rows_of(block, *fields)
+        values = {name: _first_of(keys, block.text) for name, keys in attributes.items()}
         # A GFF3 file may end in its sequences.
         fasta = lines.filter(text.str.starts_with(">"))["line"]
         features = lines if fasta.is_empty() else lines.filter(pl.col("line") < fasta[0])
@@ -56,22 +58,34 @@ def unescaped(text: pl.Series) -> pl.Series:
 
 def write_gff(path: str | os.PathLike[str], features: pl.DataFrame, kind: str) -> None:
     """Write GFF3. Columns other than `chrom`, `start`, `end` and `score` become attributes."""
-    with open(path, "w", encoding="utf-8", newline="\n") as file:  # noqa: PTH123
-        file.write("##gff-version 3\n")
-        for row in features.iter_rows(named=True):
-            chrom, start, end, score = (row.pop(key) for key in ("chrom", "start", "end", "score"))
-            pairs = (f"{key}={text}" for key, value in row.items() if (text := _value(value)))
-            name = quote(chrom, safe=":^*$@!+?|")
-            fields = name, "genohmm", kind, start + 1, end, score, ".", ".", ";".join(pairs)
-            file.write("\t".join(map(str, fields)) + "\n")
+    described = features.drop("chrom", "start", "end", "score")
+    pairs = [f"{values.name}=" + _escaped(values).replace("", None) for values in described]
+    rows = features.select(
+        _escaped(features["chrom"], safe=":^*$@!+?|"),
+        source=pl.lit("genohmm"),
+        kind=pl.lit(kind),
+        start=pl.col("start") + 1,
+        end="end",
+        score="score",
+        strand=None,
+        phase=None,
+        attributes=pl.concat_str(pairs, separator=";", ignore_nulls=True) if pairs else None,
+    )
+    with Path(path).open("wb") as file:
+        file.write(b"##gff-version 3\n")
+        rows.write_csv(
+            file, separator="\t", include_header=False, null_value=".", quote_style="never"
+        )
 
 
-def _value(value: object) -> str:
-    if isinstance(value, list):
-        return ",".join(map(_value, value))
-    if isinstance(value, bool):
-        return str(value).lower()
-    return "" if value is None else quote(str(value), safe=" :()/'+|")
+def _escaped(values: pl.Series, safe: str = " :()/'+|") -> pl.Series:
+    """As percent-encoded text. Lists are joined by commas."""
+    if values.dtype == pl.List:
+        each = pl.element().map_batches(_escaped, pl.String, is_elementwise=True)
+        return values.list.eval(each).list.join(",")
+    text = values.cast(pl.String)
+    odd = text.filter(text.str.contains(r"[^A-Za-z0-9_.-]")).unique()
+    return text.replace(odd, [quote(value, safe) for value in odd]) if len(odd) else text
 
 
 def _layout(file: TextFile) -> tuple[str, int, bool] | None:
@@ -106,6 +120,12 @@ def _fields(separator: str, quoted: bool) -> list[pl.Expr]:
         fields.append(unquoted(rest.str.strip_chars_end(separator)))
     places = _COLUMNS | {"attributes": _ATTRIBUTES}
     return [fields[place].alias(name) for name, place in places.items()]
+
+
+def _first_of(keys: Iterable[str], text: bytes) -> pl.Expr:
+    """A file uses few of the keys, and one search of its `text` is cheaper than one a row."""
+    used = [_attribute(key) for key in keys if key.encode() in text]
+    return pl.coalesce(*used, pl.lit(None, pl.String))
 
 
 def _attribute(key: str) -> pl.Expr:

@@ -107,7 +107,9 @@ def _by_chromosome(file: TextFile, batches: Iterable[pl.DataFrame]) -> dict[str,
 
 def _valued(file: TextFile, rows: pl.DataFrame) -> pl.DataFrame:
     check_intervals(file, rows)
-    return rows.filter(pl.col("value").is_not_null(), pl.col("start") < pl.col("end"))
+    counts = pl.col("value").is_not_null() & (pl.col("start") < pl.col("end"))
+    # Even a filter that keeps every row copies a table that was read in pieces.
+    return rows if rows.select(counts.all()).item() else rows.filter(counts)
 
 
 def _read_text(file: TextFile) -> pl.DataFrame:
