@@ -67,7 +67,7 @@ def fit_network(
     steps: int,
 ) -> Network:
     """Minimises cross-entropy and a ridge penalty by Adam, drawing rows by their `importance`."""
-    batches = random.choice(len(features), (steps, _BATCH), p=importance / importance.sum())
+    batches = _drawn_rows(importance, steps * _BATCH, random).reshape(steps, _BATCH)
     sample = features[batches[:64].ravel()]
     centre = sample.mean(axis=0, dtype=np.float64).astype(np.float32)
     spread = (sample - centre).std(axis=0)
@@ -82,11 +82,15 @@ def fit_network(
     weights = weights.reshape(columns, _UNITS)
     weights[:] = random.normal(0, columns**-0.5, weights.shape)
     momentum, power = np.zeros_like(parameters), np.zeros_like(parameters)
+    # Repeated for a strip, so that numpy's inner loops are long.
+    centres, scales = (np.tile(row, (_STRIP, 1)) for row in (centre, scale))
     for step, batch in enumerate(batches.reshape(steps, -1, _STRIP)):
-        rows = (features[batch] - centre) * scale  # (strips, rows, columns)
+        rows = features.take(batch, axis=0)  # (strips, rows, columns)
+        rows -= centres
+        rows *= scales
         hidden = np.maximum(rows @ weights + biases, 0)
         fitted = sigmoid(hidden @ outputs + intercept)
-        errors = (fitted - positive[batch]).astype(np.float32) / _BATCH
+        errors = (fitted - positive.take(batch)).astype(np.float32) / _BATCH
         blame = errors[..., None] * outputs * (hidden > 0)
         gradient = np.concatenate(
             [
@@ -104,3 +108,11 @@ def fit_network(
     # Unused units decay towards subnormal numbers, which are very slow to multiply.
     parameters[abs(parameters) < 1e-12] = 0
     return Network(weights, biases - centre @ weights, outputs, float(intercept[0]))
+
+
+def _drawn_rows(importance: Floats, count: int, random: np.random.Generator) -> NDArray[np.intp]:
+    """`random.choice`, but searching in order, which misses the cache far less."""
+    totals, shares = np.cumsum(importance), random.random(count)
+    rows, order = np.empty(count, np.intp), shares.argsort()
+    rows[order] = totals.searchsorted(shares[order] * totals[-1], side="right")
+    return rows
