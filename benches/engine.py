@@ -2,12 +2,13 @@
 
 import logging
 import sys
+from functools import partial
 
 import numpy as np
 from hmmlearn import _hmmc, hmm
 
 import genohmm as gh
-from timing import best_seconds, print_header, print_row
+from timing import best_seconds, print_header, print_row, side_by_side
 
 UPDATES = 5
 STATES = (2, 3, 4, 6, 10, 18, 25)
@@ -83,7 +84,7 @@ def compare_calls(model, x, lengths=None, repeats=5):
         (lambda: model.viterbi(x, lengths), lambda: peer.decode(x, sequences)),
         (lambda: model.log_likelihood(x, lengths), lambda: peer.score(x, sequences)),
     ]
-    seconds = np.array([[best_seconds(call, repeats, 0.6) for call in pair] for pair in timed])
+    seconds = np.array([side_by_side(*pair, repeats=repeats) for pair in timed])
     seconds[0] /= [UPDATES, updates]
     return seconds[0, 0], [cell(*pair, len(x)) for pair in seconds]
 
@@ -124,7 +125,7 @@ def extremes():
         )
 
 
-def compiled_seconds(model, densities):
+def compiled_routines(model, densities):
     """hmmlearn's forward, backward and transition sums alone, on emissions that are ready."""
     start, transitions = model.start.copy(), model.transitions.copy()
 
@@ -133,7 +134,7 @@ def compiled_seconds(model, densities):
         backward = _hmmc.backward_scaling(start, transitions, densities, scales)
         _hmmc.compute_scaling_xi_sum(forward, transitions, backward, densities)
 
-    return best_seconds(run)
+    return run
 
 
 def routines():
@@ -142,30 +143,27 @@ def routines():
     stay = 0.9997 * np.eye(3) + 0.0001
     model = gh.HMM(np.full(3, 1 / 3), stay, gh.Markov(random.dirichlet(np.full(4, 60), (3, 16))))
     x = model.simulate(positions, seed=0).observations
-    theirs = compiled_seconds(model, np.exp(model.emission.log_densities(x)))
+    peer = compiled_routines(model, np.exp(model.emission.log_densities(x)))
     calls = {
         "EM update": lambda: gh.fit_em(model, x, rounds, 0, False),
         "Gibbs sweep": lambda: gh.fit_gibbs(model, x, rounds, 0, 1),
     }
     for name, call in calls.items():
-        ours = best_seconds(call) / rounds
-        print_row(
-            f"{name}, 3 states, DNA of order 2", f"{positions:,}", cell(ours, theirs, positions)
-        )
+        ours, theirs = side_by_side(call, peer)
+        result = cell(ours / rounds, theirs, positions)
+        print_row(f"{name}, 3 states, DNA of order 2", f"{positions:,}", result)
     positions = 1_000_000
     for states in (10, 20, 30):
         model = simulated("discrete", states, 1)[0].replace(labels=np.arange(states) % 2)
         path, x = model.simulate(positions, seed=0)
         labels = np.where(np.arange(positions) // 1000 % 3 == 0, -1, model.labels[path])
         allowed = (labels[:, None] < 0) | (labels[:, None] == model.labels)
-        theirs = compiled_seconds(model, model.emission.probs.T[x] * allowed)
-        ours = (
-            best_seconds(lambda m=model, x=x, y=labels: gh.fit_em(m, x, UPDATES, 0, False, y))
-            / UPDATES
+        ours, theirs = side_by_side(
+            partial(gh.fit_em, model, x, UPDATES, 0, False, labels),
+            compiled_routines(model, model.emission.probs.T[x] * allowed),
         )
-        print_row(
-            f"Labelled EM update, {states} states", f"{positions:,}", cell(ours, theirs, positions)
-        )
+        result = cell(ours / UPDATES, theirs, positions)
+        print_row(f"Labelled EM update, {states} states", f"{positions:,}", result)
 
 
 TABLES = {
