@@ -193,5 +193,15 @@ def test_written_attributes_follow_the_gff3_specification(tmp_path):
         "c\tgenohmm\tregion\t1\t3\t1.5\t.\t.\tgenes=a%2Cb,%C3%A9%22;sure=true",
         "c\tgenohmm\tregion\t6\t9\t.\t.\t.\tsure=false",
     ]
+    for blank in features.select(*place, "note"), features.select(*place):
+        write_gff(path, blank, "region")
+        assert path.read_text().endswith("\t6\t9\t.\t.\t.\t.\n")
     write_gff(path, features.clear(), "region")
     assert path.read_text() == "##gff-version 3\n"
+
+
+@pytest.mark.parametrize("separator", "\t ,;")
+@pytest.mark.parametrize("title", ["Gene models of GENCODE 44", "Exported by us 4 January 2027"])
+def test_a_title_may_have_a_number_where_a_position_would_be(tmp_path, separator, title):
+    row = gff(("gene", 61, 90, "+", "ID=g")).replace("\t", separator)
+    assert read(tmp_path, f"{title}\n{row}").genes.select("start", "end").rows() == [(60, 90)]

@@ -60,6 +60,7 @@ def write_gff(path: str | os.PathLike[str], features: pl.DataFrame, kind: str) -
     """Write GFF3. Columns other than `chrom`, `start`, `end` and `score` become attributes."""
     described = features.drop("chrom", "start", "end", "score")
     pairs = [f"{values.name}=" + _escaped(values).replace("", None) for values in described]
+    joined = pl.concat_str(pairs or pl.lit(""), separator=";", ignore_nulls=True)
     rows = features.select(
         _escaped(features["chrom"], safe=":^*$@!+?|"),
         source=pl.lit("genohmm"),
@@ -69,7 +70,7 @@ def write_gff(path: str | os.PathLike[str], features: pl.DataFrame, kind: str) -
         score="score",
         strand=None,
         phase=None,
-        attributes=pl.concat_str(pairs, separator=";", ignore_nulls=True) if pairs else None,
+        attributes=joined.replace("", None),
     )
     with Path(path).open("wb") as file:
         file.write(b"##gff-version 3\n")
@@ -97,8 +98,12 @@ def _layout(file: TextFile) -> tuple[str, int, bool] | None:
         start, end, _, strand, phase = map(unquoted, fields[3:8])
         numbers = start.str.contains(_NUMBER), end.str.contains(_NUMBER)
         is_feature = strand.is_in(list("+-.?")) & phase.is_in(list("012."))
-        rows = head.with_columns(split(separator)).filter(pl.any_horizontal(*numbers, is_feature))
-        if rows.select(pl.all_horizontal(*numbers, is_feature).any()).item():
+        is_whole = pl.all_horizontal(*numbers, is_feature)
+        # The first feature may be damaged; but between spaces, a title may have a number too.
+        has_numbers = (pl.all_horizontal if separator == " " else pl.any_horizontal)(numbers)
+        counts = is_whole if layouts else has_numbers | is_feature
+        rows = head.with_columns(split(separator)).filter(counts)
+        if rows.select(is_whole.any()).item():
             quoted = pl.any_horizontal(field.str.starts_with('"') for field in fields).any()
             layouts.append((separator, rows["line"][0] - 1, rows.select(quoted).item()))
     if not layouts:
