@@ -19,7 +19,9 @@ def thinned(model, length, seed=0):
 
 @pytest.mark.parametrize("method", ["auto", "log"])
 @pytest.mark.parametrize(
-    ("states", "topology"), [(2, "sticky"), (3, "left to right"), (4, "periodic"), (7, "zeros")]
+    ("states", "topology"),
+    [(2, "sticky"), (3, "left to right"), (4, "periodic"), (7, "zeros")]
+    + [(states, "sticky") for states in (1, 5, 13, 18)],
 )
 def test_a_gap_equals_missing_observations(states, topology, method):
     model = random_model("Gaussian", states, topology)

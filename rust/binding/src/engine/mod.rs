@@ -18,7 +18,7 @@ use crate::threads::interruptible;
 pyo3::import_exception!(genohmm.errors, ImpossibleDataError);
 
 /// Less work than this, in multiply-adds, is done before another thread could wake up.
-const SMALL_WORK: usize = 1 << 19;
+const SMALL_WORK: usize = 1 << 20;
 
 fn raise(error: Error) -> PyErr {
     match error {

@@ -112,8 +112,22 @@ impl LaneCodes {
         at(&self.0, step)
     }
 
-    pub fn of_lane(&self, lane: usize, steps: usize) -> impl Iterator<Item = usize> {
-        (0..steps).map(move |step| self.0[step / TILE][lane][step % TILE] as usize)
+    /// For each lane, the sum of the `values` of its first so many codes.
+    pub fn sums(&self, values: &[f64], steps: [usize; LANES]) -> Lanes {
+        let mut sums = [0.0; LANES];
+        // Side by side, since one lane's additions wait for each other.
+        let shared = steps.into_iter().min().unwrap_or(0);
+        self.each_step(0..shared, |codes, _| {
+            for lane in 0..LANES {
+                sums[lane] += values[codes[lane] as usize];
+            }
+        });
+        for lane in 0..LANES {
+            for step in shared..steps[lane] {
+                sums[lane] += values[self.0[step / TILE][lane][step % TILE] as usize];
+            }
+        }
+        Lanes(sums)
     }
 }
 

@@ -3,6 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use super::chain::{Chain, add_first_states, in_mode, kernel};
+use super::gapped_pairs::Pairs;
 use super::powers::Powers;
 use super::recursion::{self, Moves};
 use super::{Step, Trellis};
@@ -11,7 +12,7 @@ use crate::infer::arithmetic::{
     Arithmetic, LEAST_TRANSITION, LEAST_TRUSTED, Log, Mode, Scaled, in_arithmetic,
 };
 use crate::infer::codes::LaneCodes;
-use crate::infer::plan::Batch;
+use crate::infer::plan::{Batch, Block};
 use crate::simd::transpose::{Codes, transposed_pair};
 use crate::simd::*;
 
@@ -20,6 +21,8 @@ use crate::simd::*;
 pub struct Gapped {
     chain: Chain,
     powers: Arc<Powers>,
+    /// What each gap's matrix was divided by.
+    log_scales: Vec<f64>,
     /// By `Mode`, each made on first use.
     matrices: [OnceLock<Matrices>; 3],
 }
@@ -45,6 +48,9 @@ impl Gapped {
         )?;
         Ok(Self {
             chain,
+            log_scales: (0..powers.gaps())
+                .map(|gap| powers.log_scale(gap))
+                .collect(),
             powers,
             matrices: Default::default(),
         })
@@ -75,16 +81,6 @@ impl Gapped {
             matrices: self.matrices[mode as usize].get_or_init(make),
             gaps: trellis.gaps.clone(),
         }
-    }
-
-    /// What the matrices that each lane's block uses were divided by.
-    fn log_scale(&self, batch: &Batch, gaps: &LaneCodes, lane: usize) -> f64 {
-        let block = &batch.blocks[lane];
-        let crossed = gaps.of_lane(
-            lane,
-            block.len - usize::from(block.is_last && block.len > 0),
-        );
-        crossed.map(|gap| self.powers.log_scale(gap)).sum()
     }
 }
 
@@ -128,50 +124,6 @@ fn apply<S: Simd, A: Arithmetic>(
             emit(vector * LANES + 2 * pair, even.load(simd));
             if 2 * pair + 1 < outputs {
                 emit(vector * LANES + 2 * pair + 1, odd.load(simd));
-            }
-        }
-    }
-}
-
-impl Lanewise<'_> {
-    #[inline(always)]
-    fn count<S: Simd, A: Arithmetic>(
-        &self,
-        simd: S,
-        k: usize,
-        steps: usize,
-        trellis: &Trellis,
-        counts: &mut [f64],
-    ) {
-        let (vectors, counts) = (k.div_ceil(LANES), counts.as_chunks_mut::<LANES>().0);
-        let mut square = [Lanes::splat(A::ZERO); LANES];
-        for step in 0..steps {
-            let (gaps, before) = (self.gaps.at(step), &trellis.forward[step * k..][..k]);
-            for (vector, after) in trellis.emissions[(step + 1) * k..][..k]
-                .chunks(LANES)
-                .enumerate()
-            {
-                // What is left of the last vector meets the matrices' padding, which is zero.
-                square[..after.len()].copy_from_slice(after);
-                for pair in 0..LANES / 2 {
-                    let afters = transposed_pair(simd, &square, pair);
-                    for side in 0..2 {
-                        let (lane, after) = (2 * pair + side, afters[side].load(simd));
-                        let first = gaps[lane] as usize * k * vectors;
-                        let matrix = &self.matrices.forward[first..first + k * vectors];
-                        let counts = &mut counts[first..first + k * vectors];
-                        for from in 0..k {
-                            let entry = from * vectors + vector;
-                            let pair = A::times(
-                                A::times(matrix[entry].load(simd), after),
-                                splat(simd, before[from].0[lane]),
-                            );
-                            counts[entry] = (Vector::load_array(simd, counts[entry])
-                                + A::probability(simd, pair))
-                            .to_array();
-                        }
-                    }
-                }
             }
         }
     }
@@ -259,8 +211,10 @@ impl Step for Gapped {
         let score = in_arithmetic!(trellis.mode, A => kernel!(A, self.states(), simd, k => {
             recursion::forward::<_, A>(simd, k, moves, batch, trellis)
         }))?;
+        let crossed = |block: Block| block.len - usize::from(block.is_last && block.len > 0);
+        let scale = moves.gaps.sums(&self.log_scales, batch.blocks.map(crossed));
         Some(Lanes(std::array::from_fn(|lane| {
-            score.0[lane] + self.log_scale(batch, &moves.gaps, lane)
+            score.0[lane] + scale.0[lane]
         })))
     }
 
@@ -281,11 +235,8 @@ impl Step for Gapped {
         let Some(statistics) = statistics else { return };
         let (first, counts) = statistics.split_at_mut(states.next_multiple_of(LANES));
         add_first_states(batch, trellis, &mut first[..states]);
-        if scaled {
-            vectorised!(simd => unrolled!(states, k => moves.count::<_, Scaled>(simd, k, batch.steps, trellis, counts)));
-        } else {
-            vectorised!(simd => moves.count::<_, Log>(simd, states, batch.steps, trellis, counts));
-        }
+        let pairs = Pairs::new(states, batch.steps, &moves.gaps, self.gaps(), trellis);
+        pairs.count(trellis.mode, &moves.matrices.forward, counts);
     }
 
     fn trace(&self, batch: &Batch, trellis: &mut Trellis, carry: &mut Lanes, path: &mut [Lanes]) {

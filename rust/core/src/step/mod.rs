@@ -2,6 +2,7 @@
 
 mod chain;
 mod gapped;
+mod gapped_pairs;
 mod log_product;
 pub mod operator;
 pub mod powers;

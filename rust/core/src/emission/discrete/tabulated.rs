@@ -123,18 +123,13 @@ impl Source for Tabulated<'_> {
         let (weights, scales) = self.weights.get_or_init(|| self.make_weights());
         let codes = self.codes.in_lanes(batch, self.count);
         gather(weights, &codes, out);
-        let sum = |scales: &Vec<f64>| {
-            Lanes(std::array::from_fn(|lane| {
-                let own = codes.of_lane(lane, batch.blocks[lane].len);
-                own.map(|code| scales[code]).sum()
-            }))
-        };
+        let sum = |scales: &Vec<f64>| codes.sums(scales, batch.blocks.map(|block| block.len));
         Some(scales.as_ref().map(sum).unwrap_or_default())
     }
 
     fn tally(&self) -> Box<dyn Tally + '_> {
         // Lanes that add to one row wait for each other, so each gets its own where that is cheap.
-        let copies = if self.count * self.states <= 1 << 15 && self.count * 64 < self.positions() {
+        let copies = if self.count * self.states <= 1 << 12 && self.count * 64 < self.positions() {
             LANES
         } else {
             1
