@@ -6,6 +6,7 @@ import platform
 from pathlib import Path
 from typing import NamedTuple
 
+from genohmm._core import engine
 from timing import print_row
 
 FOLDER = Path(__file__).parent / "results"
@@ -33,7 +34,8 @@ def machine() -> str:
     info = Path("/proc/cpuinfo")
     lines = info.read_text().splitlines() if info.exists() else []
     names = (line.split(":")[1].strip() for line in lines if line.startswith("model name"))
-    return f"{os.cpu_count()} cores ({next(names, platform.machine())})"
+    name, kernels = next(names, platform.machine()), engine.instruction_sets()[0]
+    return f"{os.cpu_count()} cores ({name}, {kernels} kernels)"
 
 
 def load(topic: str) -> tuple[str, list[Timing]]:

@@ -9,7 +9,9 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextvars import copy_context
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
@@ -101,26 +103,34 @@ def passes(_: Path) -> None:
     genome = simulated_genome(model)
     large = model.prepare(genome * 10)
 
-    def nanoseconds(data, threads: int) -> float:
-        gh.set_threads(threads)
+    def one_pass(data, threads: int) -> Callable[[], object]:
         objective = Objective(model, data)
-        objective.expect(model)
-        return 1e9 * best_seconds(lambda: objective.expect(model), 9, 3) / data.positions
+        return lambda: (gh.set_threads(threads), objective.expect(model))
+
+    def compare(cases: dict[str, tuple[int, Callable[[], object]]]) -> None:
+        """They take turns, after a first pass that finds the runs and sends the shards."""
+        turns = [[best_seconds(call, 9, 1) for _, call in cases.values()] for _ in range(6)]
+        for (name, (bins, _)), seconds in zip(cases.items(), np.min(turns[1:], 0), strict=True):
+            print_row(name, f"{1e9 * seconds / bins:.1f}")
 
     print_header("E step, 18 states", "ns a bin")
-    print_row("The real sample", f"{nanoseconds(model.prepare(real_marks().sequences), 2):.2f}")
-    print_row("154 million bins", f"{nanoseconds(large, 2):.2f}")
+    sample, one = model.prepare(real_marks().sequences), large.stretch(0, large.positions // 10)
     os.environ["GENOHMM_THREADS"] = "1"
     pages = dict.fromkeys(["dashboard_address", "worker_dashboard_address"], "127.0.0.1:0")
     with (
         LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", **pages) as cluster,
         Client(cluster) as client,
-        gh.on_cluster(client),
     ):
-        print_row("The same, two workers of one thread", f"{nanoseconds(large, 1):.2f}")
-    one = large.stretch(0, CHROMOSOMES * CHROMOSOME_BINS)
-    for threads in (1, 2):
-        print_row(f"One sequence, {threads} thread(s)", f"{nanoseconds(one, threads):.2f}")
+        local, here = copy_context(), one_pass(large, 2)
+        with gh.on_cluster(client):
+            compare(
+                {
+                    "ChromHMM's sample": (sample.positions, one_pass(sample, 2)),
+                    "154 million bins": (large.positions, partial(local.run, here)),
+                    "The same on two Dask workers of one thread": (large.positions, here),
+                }
+            )
+    compare({f"One sequence, {n} thread(s)": (one.positions, one_pass(one, n)) for n in (1, 2)})
 
 
 def stacked_model() -> gh.HMM:
