@@ -92,7 +92,7 @@ def _escaped(values: pl.Series, safe: str = " :()/'+|") -> pl.Series:
 def _layout(file: TextFile) -> tuple[str, int, bool] | None:
     """The separator, the last line of any title, and whether a spreadsheet quoted the fields."""
     head = file.head(_HEAD_LINES)
-    layouts = []
+    layouts: list[tuple[str, int, bool]] = []
     for separator in SEPARATORS:
         fields = [pl.col("fields").list.get(place, null_on_oob=True) for place in range(9)]
         start, end, _, strand, phase = map(unquoted, fields[3:8])
