@@ -90,3 +90,19 @@ def test_moves_give_the_same_bits_on_any_number_of_threads():
         gh.set_threads(before)
     assert models[0] == models[1]
     assert models[0].emission.probs.max() > 0.9
+
+
+def test_a_thorough_search_looks_again_when_one_sample_shows_no_split(monkeypatch):
+    truth, looks = sticky(gh.Gaussian([0, 10, 13], [1, 1, 1])), []
+    x = truth.simulate(8000, seed=1).observations
+
+    def blind_at_first(*arguments):
+        looks.append(splits := Splits(*arguments))
+        if len(looks) == 1:
+            splits.ranked = []
+        return splits
+
+    monkeypatch.setattr("genohmm.fit.rearranging.Splits", blind_at_first)
+    stuck = stuck_climb(truth, x)
+    moved = rearranged(stuck, 8000, np.random.default_rng(1), thorough=True).finish()
+    assert stuck.best.log_likelihood < truth.log_likelihood(x) < moved.log_likelihood

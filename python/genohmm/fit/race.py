@@ -79,7 +79,9 @@ def race_on_samples(
                     if progress:
                         progress(0.5 * len(entered) / len(models), entered[-1].best.log_likelihood)
             winner = judged(entered, part_of(progress, 0.5, 0.8))
-            winner = rearranged(winner, 2 * size, random, part_of(progress, 0.8, 1))
+            thorough = data.positions >= JUDGE_SAMPLES * judge.positions
+            moving = part_of(progress, 0.8, 1)
+            winner = rearranged(winner, 2 * size, random, moving, thorough=thorough)
             while (sample := winner.objective.data) is not data:
                 winner = enter(
                     winner.finish().model, sample_of(data, SAMPLE_GROWTH * sample.positions, random)

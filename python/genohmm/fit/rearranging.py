@@ -25,6 +25,8 @@ from genohmm.model.hmm import HMM
 # The most states that a move adds, and how many times larger its sample is: at first, and after
 # each failure. Two optima may be too close for a small sample to tell which is higher.
 ATTEMPTS = ((4, 1), (1, 4), (2, 4))
+# Where one pass over all the data costs more than many moves, these follow.
+FURTHER_ATTEMPTS = ((8, 2), (3, 4), (6, 4), (12, 2))
 MOST_MOVES = 10
 # Models that take more multiply-adds a position than this get fewer starts and moves.
 CHEAP_WORK = 1000
@@ -37,7 +39,12 @@ CLEAR_GAIN = 10  # tolerances; less may be the same optimum, climbed a little fu
 
 
 def rearranged(
-    climb: Climb[HMM], size: int, random: np.random.Generator, progress: FitProgress | None = None
+    climb: Climb[HMM],
+    size: int,
+    random: np.random.Generator,
+    progress: FitProgress | None = None,
+    *,
+    thorough: bool = False,
 ) -> Climb[HMM]:
     """`climb`, or a higher one on the same objective, with as many states.
 
@@ -46,20 +53,24 @@ def rearranged(
     objective, failures = climb.objective, 0
     if objective.constraints or climb.best.model.n_states == 1:
         return climb
-    moves = math.ceil(MOST_MOVES * effort(climb.best.model.n_states, climb.best.model.emission))
+    attempts = ATTEMPTS + FURTHER_ATTEMPTS if thorough else ATTEMPTS
+    most_moves = 2 * MOST_MOVES if thorough else MOST_MOVES
+    moves = math.ceil(most_moves * effort(climb.best.model.n_states, climb.best.model.emission))
     prior = positive(Prior(), climb.best.model.emission)
     _settle(climb)
     # A structured model may find stretches from here and there impossible.
     with contextlib.suppress(ImpossibleDataError):
         for move in range(moves):
-            if climb.stop == "max_iter" or failures == len(ATTEMPTS):
+            if climb.stop == "max_iter" or failures == len(attempts):
                 break
-            depth, growth = ATTEMPTS[failures]
+            depth, growth = attempts[failures]
             sample = sample_of(objective.data, growth * size, random)
-            if not failures:
+            if not failures or failures >= len(ATTEMPTS):
                 splits = Splits(climb.best.model, sample, prior, random)
             if not splits.ranked:
-                break
+                # Only a further attempt looks for splits again, in a larger sample.
+                failures = max(failures + 1, len(ATTEMPTS))
+                continue
             grown = splits.applied(splits.ranked[:depth])
             fitted = partial(_fitted, sample=sample, prior=prior)
             moved = _shrunk(grown, climb.best.model.n_states, sample, fitted)
