@@ -23,12 +23,12 @@ from genohmm.io.binary import read_binary
 from genohmm.methods import chromatin
 from timing import (
     GENOHMM,
-    best_seconds,
     cpu_cost,
     data_folder,
     print_header,
     print_row,
     process_cost,
+    side_by_side,
 )
 
 CHROMOSOMES, CHROMOSOME_BINS = 24, 641_667
@@ -108,9 +108,9 @@ def passes(_: Path) -> None:
         return lambda: (gh.set_threads(threads), objective.expect(model))
 
     def compare(cases: dict[str, tuple[int, Callable[[], object]]]) -> None:
-        """They take turns, after a first pass that finds the runs and sends the shards."""
-        turns = [[best_seconds(call, 9, 1) for _, call in cases.values()] for _ in range(6)]
-        for (name, (bins, _)), seconds in zip(cases.items(), np.min(turns[1:], 0), strict=True):
+        # The first turn also finds the runs and sends the shards, so it is never the best.
+        best = side_by_side(*(call for _, call in cases.values()), turns=6, budget=np.inf)
+        for (name, (bins, _)), seconds in zip(cases.items(), best, strict=True):
             print_row(name, f"{1e9 * seconds / bins:.1f}")
 
     print_header("E step, 18 states", "ns a bin")

@@ -33,14 +33,16 @@ def best_seconds(call: Callable[[], object], repeats: int = 5, budget: float = 2
     return min(times)
 
 
-def side_by_side(*calls: Callable[[], object], repeats: int = 5) -> list[float]:
-    """Each call's shortest time. They take up to three turns within about three seconds, so that
-    a slow spell of the machine does not fall on one alone."""
-    turns: list[list[float]] = []
-    end = time.perf_counter() + 3
-    while len(turns) < 3 and time.perf_counter() < end:
-        turns.append([best_seconds(call, repeats, 0.4) for call in calls])
-    return list(map(min, zip(*turns, strict=True)))
+def side_by_side(
+    *calls: Callable[[], object], repeats: int = 5, turns: int = 3, budget: float = 3.0
+) -> list[float]:
+    """Each call's shortest time. They take as many `turns` as start within `budget` seconds, so
+    that a slow spell of the machine does not fall on one alone."""
+    times: list[list[float]] = []
+    end = time.perf_counter() + budget
+    while len(times) < turns and time.perf_counter() < end:
+        times.append([best_seconds(call, repeats, 0.4) for call in calls])
+    return list(map(min, zip(*times, strict=True)))
 
 
 def process_cost(command: Sequence[object]) -> Cost:
